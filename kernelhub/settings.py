@@ -8,6 +8,7 @@ import environ
 
 from kernelhub import paths
 from kernelhub.engine import limits
+from kernelhub.jobs.log_context import label_job
 
 env = environ.Env()
 
@@ -106,6 +107,8 @@ CELERY_BROKER_URL = (
     env.str("CELERY_BROKER_URL", "") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 )
 
+NEW_PROJECT_TOKENS = env.int("KERNELHUB_NEW_PROJECT_TOKENS", None)
+
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "overview"
 LOGOUT_REDIRECT_URL = "login"
@@ -134,12 +137,17 @@ NINJA_PAGINATION_CLASS = "kernelhub.web.paging.ListPaging"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(message)s", "datefmt": "%Y-%m-%d %H:%M:%S"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "%(asctime)s %(job)s%(message)s", "datefmt": "%Y-%m-%d %H:%M:%S"}
+    },
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": [label_job]}
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": []},
         "django.request": {"level": "ERROR"},
         "tasks": {"level": "INFO"},
+        "kernelhub.jobs": {"level": "INFO"},
     },
 }
