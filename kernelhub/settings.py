@@ -19,6 +19,16 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("KERNELHUB_HOSTS",
 # A proxy that ends TLS passes on an https origin over plain HTTP.
 CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in env.list("KERNELHUB_HOSTS", default=[])]
 
+# The site is reached only through a proxy that ends TLS, so the proxy's headers can be believed.
+HTTPS = env.bool("KERNELHUB_HTTPS", False)
+if HTTPS:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]  # A container's health check has no proxy before it.
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # These ask for HSTS on subdomains and in browsers' lists, which binds hosts that are not ours.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
 INSTALLED_APPS = [
     "kernelhub.web",
     "kernelhub.accounts",
