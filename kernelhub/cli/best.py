@@ -32,6 +32,7 @@ def best(
         if header:
             hub.download(f"{route}header/", header, filters)
             output.note(f"Wrote {header}")
+            table["header"] = str(header)
     if as_json:
         output.print_json(table)
     for answer in () if as_json or header else table["answers"]:

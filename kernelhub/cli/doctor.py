@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from kernelhub import paths
 from kernelhub.cli import options, output
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.mep.languages import LANGUAGES
@@ -9,6 +10,7 @@ from kernelhub.engine.mep.languages import LANGUAGES
 if TYPE_CHECKING:
     from kernelhub.engine.runners.checkup import Checkup
 
+_FIXTURES = paths.ASSETS / "fixtures"
 _TO_GET_A_MODEL = (
     "set KERNELHUB_LLM_MODEL, with OPENAI_API_KEY for a hosted model or OPENAI_BASE_URL for your "
     "own server"
@@ -28,7 +30,7 @@ def doctor(as_json: options.AsJson = False) -> None:
         model, why = None, str(error) if configured_model() else "none is configured"
         checkup.missing.append(Lack(what="a model", why=why, remedy=_TO_GET_A_MODEL))
     if as_json:
-        output.print_json(checkup.model_dump() | {"model": model})
+        output.print_json(checkup.model_dump() | {"model": model, "fixtures": str(_FIXTURES)})
     else:
         _print(checkup, model)
     if any(trial.problem for device in checkup.devices for trial in device.languages.values()):
@@ -52,6 +54,7 @@ def _print(checkup: "Checkup", model: str | None) -> None:
         ("Sandbox", "Landlock and seccomp" if checkup.sandbox else "incomplete"),
         *(("Compiles", f"{', '.join(archs)} ({name})") for name, archs in compilers.items()),
         ("Model", f"{model} (not called)" if model else "none"),
+        ("Fixtures", f"{_FIXTURES} (example kernels and applications)"),
     ]
     for name, text in rows:
         typer.echo(f"{typer.style(name.ljust(10), bold=True)}{text}")

@@ -22,8 +22,10 @@ def export(
         str | None, Option("--format", metavar="csv|t4", help="Default: t4 for a .json, else csv.")
     ] = None,
     device: options.DeviceName = None,
-    variant: Annotated[str | None, Option(metavar="NAME", help="A name or id.")] = None,
-    sizes: Annotated[str | None, Option(metavar="LIST", help="Such as M:64,N:128.")] = None,
+    variant: Annotated[str | None, Option(metavar="NAME", help="Only this variant.")] = None,
+    size: Annotated[
+        list[str] | None, Option(metavar="NAME=N", help="Only this size. Repeatable.")
+    ] = None,
     cache_mode: Annotated[
         str | None, Option(metavar="MODE", help="cold, warm or unstated.")
     ] = None,
@@ -36,7 +38,8 @@ def export(
     from kernelhub.cli.remote import RemoteHub
 
     given: dict[str, Any] = {"format": file_format, "device": device, "variant": variant}
-    given |= {"sizes": sizes, "cache_mode": cache_mode, "latest": latest, "revision": revision}
+    given |= {"sizes": ",".join(size or []), "cache_mode": cache_mode}
+    given |= {"latest": latest, "revision": revision}
     filters = {name: value for name, value in given.items() if value}
     with output.errors_reported(as_json):
         if kernel:
@@ -45,7 +48,7 @@ def export(
             route = f"kernels/{quote(kernel, safe='')}/export/"
             name = kernel + _ENDINGS.get(filters["format"], "")
         elif filters:
-            raise BadRequest(f"--{next(iter(filters)).replace('_', '-')} needs a kernel's name")
+            raise BadRequest("a project is exported whole; to filter results, name a kernel")
         else:
             route, name = "export/", f"{project}.kernelhub.zip"
         path = out / Path(name).name if out and out.is_dir() else out or Path(Path(name).name)

@@ -24,9 +24,9 @@ def extract(
     include: Annotated[list[Path] | None, Option("-I", metavar="DIR", help="For headers.")] = None,
     define: Annotated[Texts, Option("-D", metavar="NAME[=VALUE]", help="A macro.")] = None,
     answers: Annotated[
-        Texts, Option("--set", metavar="KEY=VALUE", help="A key of the MEP.")
+        Texts, Option("--set", metavar="KEY=VALUE", help="Set a key of the MEP. Repeatable.")
     ] = None,
-    name: Annotated[str | None, Option("--name", metavar="NAME", help="The MEP's.")] = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="The MEP's name.")] = None,
     root: Annotated[
         Path | None, Option(metavar="DIR", help="Where patches apply. Default: the git checkout.")
     ] = None,
@@ -40,7 +40,8 @@ def extract(
     """Lift kernels out of an application as an MEP, or with no --kernel, list them.
 
     Needs no hub, and never builds the application. A model is asked only for what the source
-    leaves open, and only if KERNELHUB_LLM_MODEL is set.
+    leaves open, and only if KERNELHUB_LLM_MODEL is set. Exits with 1 where the MEP is refused or
+    incomplete.
     """
     from kernelhub.engine.extract import extraction
     from kernelhub.engine.extract.drafting.draft import answers_in
@@ -81,8 +82,7 @@ def extract(
         _write(out, extraction.files_of(proof))
     result = extraction.result_of(proof) | {"folder": str(out)}
     output.print_json(result) if as_json else _print(result)
-    codes = {"refused": output.EXIT_REJECTED, "incomplete": output.EXIT_FAULT}
-    raise typer.Exit(codes.get(proof.status, 0))
+    raise typer.Exit(output.EXIT_REJECTED if proof.status in ("refused", "incomplete") else 0)
 
 
 def _list(program: "Program", as_json: bool) -> None:
@@ -127,10 +127,8 @@ def _check_free(out: Path) -> None:
 def _write(out: Path, files: dict[str, bytes]) -> None:
     from kernelhub.engine.mep.folder import write_files
 
-    try:
+    with output.files_blamed(out):
         write_files(out, files)
-    except OSError as error:
-        raise BadRequest(f"cannot write to {out}: {error.strerror}") from None
 
 
 def _asked(draft: "Draft") -> "Draft":

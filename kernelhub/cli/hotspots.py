@@ -6,7 +6,6 @@ import typer
 
 from kernelhub.cli import options, output
 from kernelhub.engine import limits, units
-from kernelhub.engine.errors import BadRequest
 
 if TYPE_CHECKING:
     from kernelhub.engine.formats.hotspots import Ranking
@@ -27,11 +26,8 @@ def hotspots(
 
     with output.errors_reported(as_json):
         refuse_binary_report(str(file))
-        try:
-            with file.open("rb") as stream:
-                content = stream.read(limits.UPLOAD_BYTES + 1)
-        except OSError as error:
-            raise BadRequest(f"{file}: {error.strerror}") from None
+        with output.files_blamed(file), file.open("rb") as stream:
+            content = stream.read(limits.UPLOAD_BYTES + 1)
         ranking = read_hotspots(content, str(file))
     if as_json:
         output.print_json(ranking.model_dump(mode="json"))

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 _RESULT_FILE = re.compile(r"[^.].*\.(json|csv|tsv)(\.gz)?", re.IGNORECASE)
 _COUNTS = ("added", "duplicates", "skipped")
-_OWN_OPTIONS = ("paths", "exclude", "undo", "project", "as_json")
-_POLL_SECONDS = 0.25
+_OWN_OPTIONS = ("paths", "exclude", "undo", "max_wait", "project", "as_json")
+_NOTICEABLE_SECONDS = 1
 
 
 def _text(metavar: str, explanation: str) -> Any:
@@ -51,6 +51,7 @@ def import_results(
         list[str] | None, _text("GLOB", "Files in folders to pass over. Repeatable.")
     ] = None,
     undo: Annotated[int | None, _text("JOB", "Remove what this import added, instead.")] = None,
+    max_wait: options.MaxWait = None,
     project: options.ProjectName = "default",
     as_json: options.AsJson = False,
 ) -> None:
@@ -73,7 +74,7 @@ def import_results(
         files = _files_in(paths or [], exclude or [])
         _check(fields)
         hub.call("GET", "imports/?limit=1")  # A wrong token or project is told once, not per file.
-        outcomes = _import_all(hub, files, fields, list(context.params))
+        outcomes = _import_all(hub, files, fields, list(context.params), max_wait)
     totals = {count: sum(outcome.get(count, 0) for outcome in outcomes) for count in _COUNTS}
     refused = [outcome["file"] for outcome in outcomes if "error" in outcome]
     if len(files) > 1:
@@ -119,7 +120,11 @@ def _files_in(paths: list[Path], excluded: list[str]) -> list[Path]:
 
 
 def _import_all(
-    hub: "RemoteHub", files: list[Path], fields: dict[str, str], known: list[str]
+    hub: "RemoteHub",
+    files: list[Path],
+    fields: dict[str, str],
+    known: list[str],
+    max_wait: float | None,
 ) -> list[dict[str, Any]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
@@ -131,26 +136,27 @@ def _import_all(
             text = text.replace(f"`{name}`", f"--{name.replace('_', '-')}")
         return text
 
-    console, outcomes, told = Console(stderr=True), [], set[str]()
+    console, outcomes = Console(stderr=True), []
     layout = BarColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*layout, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=len(files))
         for index, file in enumerate(files):
 
             def tell(share: float, doing: str, done: int = index, name: str = file.name) -> None:
-                if doing.startswith("Waiting for a ") and bar.disable and doing not in told:
-                    output.note(doing)
-                told.add(doing)
                 bar.update(task, completed=done + share, description=f"{name}: {doing}")
 
-            outcomes.append(outcome := _import_one(hub, file, fields, tell))
+            outcomes.append(outcome := _import_one(hub, file, fields, tell, max_wait))
             heading = f"[{index + 1}/{len(files)}] " * (len(files) > 1)
             console.out(heading + with_flags("\n  ".join(_lines(outcome))), highlight=False)
     return outcomes
 
 
 def _import_one(
-    hub: "RemoteHub", file: Path, fields: dict[str, str], tell: Callable[[float, str], None]
+    hub: "RemoteHub",
+    file: Path,
+    fields: dict[str, str],
+    tell: Callable[[float, str], None],
+    max_wait: float | None,
 ) -> dict[str, Any]:
     name = os.fsencode(file).decode(errors="replace")
     outcome: dict[str, Any] = {"file": name}
@@ -161,10 +167,15 @@ def _import_one(
         job = hub.call("POST", "imports/", files=upload, data=fields | {"path": path}, timeout=600)
     except BadRequest as error:
         return outcome | {"error": str(error)}
-    while job["state"] in ("queued", "running"):
-        tell(job["progress"], job["message"])
-        time.sleep(_POLL_SECONDS)
-        job = hub.call("GET", f"jobs/{job['id']}/")
+    sent, note = time.monotonic(), output.changes_noted()
+
+    def watch(now: dict[str, Any]) -> None:
+        tell(now["progress"], now["message"])
+        is_waiting = now["state"] == "queued" or now["message"].startswith("Waiting")
+        if is_waiting and time.monotonic() - sent > _NOTICEABLE_SECONDS:
+            note(f"{name}: {now['message']}")
+
+    job = hub.follow(job["id"], watch, max_wait)
     outcome |= {"job": job["id"], "message": job["message"], "url": hub.url + job["url"]}
     return outcome | (job["result"] if job["state"] == "succeeded" else {"error": job["message"]})
 

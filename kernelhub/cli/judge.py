@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,17 +8,11 @@ from kernelhub.engine.errors import MepRefused
 
 def judge(
     mep_path: options.MepPath,
-    variant: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A variant's TOML or source. Default: the original."),
-    ] = None,
+    variant: options.VariantPath = None,
     device: options.DeviceName = None,
     timeout: options.Timeout = None,
     size: options.SizeList = None,
-    param: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Choose a parameter's value. Repeatable."),
-    ] = None,
+    param: options.ParamList = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Repeat a verdict's inputs.")] = None,
     as_json: options.AsJson = False,
 ) -> None:

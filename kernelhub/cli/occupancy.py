@@ -20,10 +20,7 @@ def occupancy(
     mep_path: Annotated[
         Path | None, typer.Argument(metavar="[MEP]", help="A folder with mep.toml.")
     ] = None,
-    variant: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A variant's TOML or source. Default: the original."),
-    ] = None,
+    variant: options.VariantPath = None,
     device: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="A GPU, such as A100. Default: this host's first."),

@@ -6,7 +6,6 @@ from typer import Option
 
 from kernelhub.cli import options, output, rewriting
 from kernelhub.engine import limits
-from kernelhub.engine.errors import BadRequest
 
 if TYPE_CHECKING:
     from kernelhub.engine.mep.model import Variant
@@ -16,11 +15,16 @@ def optimize(
     context: typer.Context,
     mep_path: options.MepPath,
     out: Annotated[Path, Option(metavar="DIR", help="For the winner, prompts and replies.")],
-    rounds: Annotated[int | None, Option(metavar="D", help="Default: 6.")] = None,
-    candidates: Annotated[int | None, Option(metavar="N", help="A round. Default: 3.")] = None,
+    rounds: Annotated[
+        int | None, Option(metavar="N", help="Each builds on the best so far. Default: 6.")
+    ] = None,
+    candidates: Annotated[
+        int | None, Option(metavar="N", help="In each round. Default: 3.")
+    ] = None,
     repairs: rewriting.Repairs = None,
     tuning: Annotated[
-        int | None, Option(metavar="N", help="Further configurations a candidate. Default: 8.")
+        int | None,
+        Option(metavar="N", help="Configurations to try for each. Default: 8."),
     ] = None,
     token_budget: rewriting.TokenBudget = None,
     time_budget: rewriting.TimeBudget = None,
@@ -62,9 +66,6 @@ def optimize(
 def _read_metrics(path: Path, variant: "Variant") -> dict[str, list[str]]:
     from kernelhub.engine.formats.ncu import prompt_lines
 
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(limits.UPLOAD_BYTES + 1)
-    except OSError as error:
-        raise BadRequest(f"{path}: {error.strerror}") from None
+    with output.files_blamed(path), path.open("rb") as stream:
+        content = stream.read(limits.UPLOAD_BYTES + 1)
     return prompt_lines(content, str(path), variant)

@@ -18,6 +18,16 @@ Timeout = Annotated[
     float | None,
     Option(metavar="SECONDS", min=0.001, help="The limit on one run of a kernel."),
 ]
+VariantPath = Annotated[
+    Path | None, Option(metavar="FILE", help="A variant's TOML or source. Default: the original.")
+]
+ParamList = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="Choose a parameter's value. Repeatable.")
+]
+MaxWait = Annotated[
+    float | None,
+    Option(metavar="SECONDS", min=0, help="Exit with 2 if a job takes longer. It goes on."),
+]
 ProjectName = Annotated[str, Option(metavar="NAME", help="The hub's project.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 

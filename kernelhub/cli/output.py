@@ -1,7 +1,7 @@
 """What commands print, and how they end."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,18 @@ def print_json(value: Any) -> None:
 
 def note(text: str) -> None:
     typer.echo(text, err=True)
+
+
+def changes_noted() -> Callable[[str], None]:
+    """Notes a text unless it repeats the last."""
+    last = ""
+
+    def note_if_new(text: str) -> None:
+        nonlocal last
+        if text and text != last:
+            note(last := text)
+
+    return note_if_new
 
 
 def status_label(status: str) -> str:

@@ -5,21 +5,17 @@ import typer
 from typer import Option
 
 from kernelhub.cli import options, output
-from kernelhub.engine.errors import BadRequest
 
 if TYPE_CHECKING:
     from kernelhub.engine.patch.model import Patch
 
 VariantFile = Annotated[Path, Option(metavar="FILE", help="A variant's TOML or source.")]
-ParamList = Annotated[
-    list[str] | None, Option(metavar="NAME=VALUE", help="Choose a parameter's value. Repeatable.")
-]
 
 
 def patch(
     mep_path: options.MepPath,
     variant: VariantFile,
-    param: ParamList = None,
+    param: options.ParamList = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Default: standard output.")] = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -33,11 +29,9 @@ def patch(
     with output.errors_reported(as_json, "patch"):
         mep = load_mep(mep_path)
         made = build_patch(mep, load_variant(mep, variant), options.assignments(param))
-        try:
-            if out:
+        if out:
+            with output.files_blamed(out):
                 out.write_bytes(made.content)
-        except OSError as error:
-            raise BadRequest(f"cannot write {out}: {error.strerror}") from None
     if as_json:
         output.print_json(made.summary())
     else:

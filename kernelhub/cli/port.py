@@ -10,7 +10,7 @@ from kernelhub.cli import options, output, rewriting
 def port(
     context: typer.Context,
     mep_path: options.MepPath,
-    language: Annotated[str, Option(metavar="L", help="cuda, hip, opencl or openmp.")],
+    language: Annotated[str, Option(metavar="NAME", help="cuda, hip, opencl or openmp.")],
     out: Annotated[Path, Option(metavar="DIR", help="For the port, prompts and replies.")],
     rounds: Annotated[int | None, Option(metavar="N", help="Fresh starts. Default: 3.")] = None,
     repairs: rewriting.Repairs = None,

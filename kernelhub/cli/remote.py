@@ -1,5 +1,6 @@
 """A hub, reached through its REST routes."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -9,13 +10,20 @@ from typing import Any
 
 import httpx
 
+from kernelhub.cli import output
 from kernelhub.engine.errors import BadRequest, HostFault
 
-_POLL_SECONDS = 0.5
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 2.0
+_RESTART_SECONDS = 120
+_RATE_LIMIT_SECONDS = 300
 
 
 class NotInHub(BadRequest):
     """The hub answered 404."""
+
+
+class HubAway(HostFault):
+    """No hub answered, or it failed. That may pass, as when it or its database restarts."""
 
 
 class RemoteHub:
@@ -49,14 +57,24 @@ class RemoteHub:
 
     @contextmanager
     def _response(self, method: str, route: str, **body: Any) -> Iterator[httpx.Response]:
+        """A rate limit is waited out: the hub did nothing, so any request may be sent again."""
+        patience = _RATE_LIMIT_SECONDS
         try:
-            with self._client.stream(method, self._routes + route, **body) as response:
-                yield response
+            while True:
+                with self._client.stream(method, self._routes + route, **body) as response:
+                    if not 0 < (pause := _pause_asked(response)) <= patience:
+                        yield response
+                        return
+                output.note(f"The hub limits the rate of requests; trying again in {pause} s.")
+                time.sleep(pause)
+                patience -= pause
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise HostFault(f"cannot reach {self.url} (KERNELHUB_URL): {error}") from None
+            raise HubAway(f"cannot reach {self.url} (KERNELHUB_URL): {error}") from None
 
     def _reply(self, response: httpx.Response) -> dict[str, Any]:
         response.read()
+        if response.is_server_error:
+            raise HubAway(f"{self.url} answered {response.status_code} {response.reason_phrase}")
         try:
             reply = dict(response.json())
         except (ValueError, TypeError):
@@ -69,11 +87,39 @@ class RemoteHub:
             raise kind(f"the hub answered {response.status_code}: {reply.get('detail')}")
         return reply
 
-    def follow(self, job_id: int, tell: Callable[[str], None]) -> dict[str, Any]:
-        """Waits for a job to end, and tells each new message on the way."""
-        told = None
-        while (job := self.call("GET", f"jobs/{job_id}/"))["state"] in ("queued", "running"):
-            if job["message"] != told:
-                tell(told := job["message"])
-            time.sleep(_POLL_SECONDS)
+    def follow(
+        self, job_id: int, tell: Callable[[dict[str, Any]], None], max_wait: float | None
+    ) -> dict[str, Any]:
+        """Waits for a job to end, and tells how it stands at each look."""
+        deadline = time.monotonic() + (math.inf if max_wait is None else max_wait)
+        pause = _FIRST_PAUSE_SECONDS
+        while (job := self._polled(job_id, deadline))["state"] in ("queued", "running"):
+            tell(job)
+            if time.monotonic() >= deadline:
+                raise HostFault(
+                    f"job {job_id} is still {job['state']} after {max_wait:g} s (--max-wait). "
+                    f"It stays in the hub: {self.url}{job['url']}"
+                )
+            time.sleep(max(0, min(pause, deadline - time.monotonic())))
+            pause = min(pause * 1.2, _LONGEST_PAUSE_SECONDS)
         return job
+
+    def _polled(self, job_id: int, deadline: float) -> dict[str, Any]:
+        """A job outlasts a restart of the hub, so the wait for it does too."""
+        deadline, is_away = min(deadline, time.monotonic() + _RESTART_SECONDS), False
+        while True:
+            try:
+                return self.call("GET", f"jobs/{job_id}/")
+            except HubAway as error:
+                if time.monotonic() >= deadline:
+                    raise HubAway(f"{error}. Job {job_id} stays in the hub") from None
+                if not is_away:
+                    output.note(f"{error}. Waiting for it to come back.")
+                is_away = True
+            time.sleep(_LONGEST_PAUSE_SECONDS)
+
+
+def _pause_asked(response: httpx.Response) -> int:
+    """The seconds that a rate limit asks for, or 0."""
+    seconds = response.headers.get("Retry-After", "")
+    return max(1, int(seconds)) if response.status_code == 429 and seconds.isdecimal() else 0

@@ -22,9 +22,15 @@ if TYPE_CHECKING:
 Options = TypeVar("Options", bound="RewriteOptions")
 
 Repairs = Annotated[int | None, Option(metavar="N", help="Tries after a failure. Default: 2.")]
-TokenBudget = Annotated[int | None, Option(metavar="N", help="Stop asking after.")]
-TimeBudget = Annotated[float | None, Option(metavar="SECONDS", help="Stop after.")]
-Temperature = Annotated[float | None, Option(metavar="T", help="Default: the server's.")]
+TokenBudget = Annotated[
+    int | None, Option(metavar="N", help="Ask nothing more after so many tokens.")
+]
+TimeBudget = Annotated[
+    float | None, Option(metavar="SECONDS", help="Stop after so long, and keep the best.")
+]
+Temperature = Annotated[
+    float | None, Option(metavar="T", help="The model's. Default: the server's.")
+]
 Hint = Annotated[str | None, Option(metavar="TEXT", help="Advice for the model.")]
 Start = Annotated[Path | None, Option(metavar="FILE", help="Start from this, not the original.")]
 

@@ -11,17 +11,11 @@ from kernelhub.engine.errors import BadRequest
 def standalone(
     mep_path: options.MepPath,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
-    variant: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A variant's TOML or source. Default: the original."),
-    ] = None,
+    variant: options.VariantPath = None,
     size: Annotated[
         list[str] | None, typer.Option(metavar="NAME=N", help="Run at another size. Repeatable.")
     ] = None,
-    param: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Choose a parameter's value. Repeatable."),
-    ] = None,
+    param: options.ParamList = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Write an MEP and a variant as a program that `make check` builds and checks. Needs no hub."""
@@ -31,13 +25,11 @@ def standalone(
     with output.errors_reported(as_json):
         mep = load_mep(mep_path)
         chosen = load_variant(mep, variant) if variant else mep.original
-        try:
+        with output.files_blamed(out):
             if out.exists() and any(out.iterdir()):
                 raise BadRequest(f"{out} is not empty; remove it, or choose another folder")
             files = export(mep, chosen, options.sizes_from(size), options.assignments(param))
             write_files(out, files)
-        except OSError as error:
-            raise BadRequest(f"{error.filename or out}: {error.strerror}") from None
     if as_json:
         output.print_json({"folder": str(out), "files": sorted(files)})
     else:

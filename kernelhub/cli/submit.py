@@ -20,14 +20,18 @@ def submit(
         bool,
         typer.Option("--fail-on-regression", help="Wait, and exit with 4 if anything got slower."),
     ] = False,
+    max_wait: options.MaxWait = None,
     commit: Annotated[
-        str | None, typer.Option(help="Kept with each measurement. Default: the MEP's, from git.")
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="Kept with each measurement. Default: the MEP's, from git."
+        ),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Send an MEP and its variants to the hub at KERNELHUB_URL, with KERNELHUB_TOKEN.
 
-    With --wait, exits with 1 if the MEP is refused or a variant is rejected.
+    With --wait, exits with 1 if the MEP is refused or a variant is rejected. --max-wait implies it.
     """
     from kernelhub.cli.git import commits_of
     from kernelhub.cli.remote import RemoteHub
@@ -50,8 +54,9 @@ def submit(
             typer.echo(
                 f"{reply['name']}, revision {reply['revision']}{change}: {hub.url}{reply['url']}"
             )
-        job = hub.follow(reply["job"], output.note) if wait or fail_on_regression else None
-        if job:
+        job, tell = None, output.changes_noted()
+        if wait or fail_on_regression or max_wait is not None:
+            job = hub.follow(reply["job"], lambda now: tell(now["message"]), max_wait)
             reply |= hub.call("GET", f"kernels/{reply['name']}/") | {"outcome": job}
     if as_json:
         output.print_json(reply)

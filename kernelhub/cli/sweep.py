@@ -1,7 +1,6 @@
 import itertools
 from collections.abc import Iterable
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -20,14 +19,11 @@ _FINALISTS, _MOST_FULL_VERDICTS = 3, 10
 
 def sweep(
     mep_path: options.MepPath,
-    variant: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A variant's TOML or source. Default: the original."),
-    ] = None,
-    runs: Annotated[
+    variant: options.VariantPath = None,
+    repeats: Annotated[
         int, typer.Option(metavar="N", min=1, max=1000, help="Timed runs of each configuration.")
     ] = 7,
-    limit: Annotated[
+    budget: Annotated[
         int, typer.Option(metavar="N", min=1, help="The most configurations to try.")
     ] = 200,
     device: options.DeviceName = None,
@@ -35,10 +31,10 @@ def sweep(
     size: options.SizeList = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check and time a variant's configurations, and give the best few a full verdict.
+    """Check and time every configuration of a variant. Needs no hub.
 
     Exits with 0 where there is a winner, 1 where none passes, 2 for a bad request or a host fault,
-    and 3 where this host cannot run the variant.
+    and 3 where this host cannot time the variant.
     """
     from kernelhub.engine.judge.judge import Judge
     from kernelhub.engine.judge.sweep import sweep as quick_verdicts
@@ -54,11 +50,11 @@ def sweep(
         host = discover() if device else discover({*mep.languages, swept.language})
         with Judge(mep, host, device=device, sizes=sizes, timeout=timeout) as judge:
             allowed = configurations_of(swept, judge.sizes)
-            if not (configurations := list(itertools.islice(allowed, limit))):
+            if not (configurations := list(itertools.islice(allowed, budget))):
                 raise BadRequest("no configuration satisfies the restrictions at these sizes")
             if next(allowed, None) is not None:
-                output.note(f"Trying the first {limit} configurations; --limit allows more.")
-            with closing(quick_verdicts(judge, swept, configurations, runs=runs)) as verdicts:
+                output.note(f"Trying the first {budget} configurations; --budget allows more.")
+            with closing(quick_verdicts(judge, swept, configurations, runs=repeats)) as verdicts:
                 quick = _shown(verdicts, as_json)
             if not as_json and any(verdict.ok for verdict in quick):
                 typer.echo("\nFinalists, with a full verdict:")

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kernelhub.cli import options, output
-from kernelhub.engine.errors import BadRequest
 
 if TYPE_CHECKING:
     from kernelhub.engine.judge.verdict import Verdict
@@ -14,10 +13,7 @@ if TYPE_CHECKING:
 
 def tune(
     mep_path: options.MepPath,
-    variant: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A variant's TOML or source. Default: the original."),
-    ] = None,
+    variant: options.VariantPath = None,
     budget: Annotated[
         int | None, typer.Option(metavar="N", help="Configurations to try. Default: 50.")
     ] = None,
@@ -37,7 +33,7 @@ def tune(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Search a variant's parameters with a model, and give the best few a full verdict.
+    """Find a variant's best configuration in a few runs. Needs no hub and no model.
 
     Exits with 0 where there is a winner, 1 where none passes, 2 for a bad request or a host fault,
     and 3 where this host cannot time the variant.
@@ -98,10 +94,8 @@ def _show(verdict: "Verdict", number: int, as_json: bool) -> None:
 def _write(folder: Path, winner: "Variant | None") -> None:
     from kernelhub.engine.mep.folder import files_of_variant, write_files
 
-    try:
+    with output.files_blamed(folder):
         folder.mkdir(parents=True, exist_ok=True)
         if winner:
             write_files(folder, files_of_variant(winner, "tuned"))
             output.note(f"Wrote {folder / 'tuned.toml'}")
-    except OSError as error:
-        raise BadRequest(f"{folder}: {error.strerror}") from None

@@ -10,7 +10,7 @@ import typer
 from typer import Option
 
 from kernelhub.cli import options, output
-from kernelhub.cli.patch import ParamList, VariantFile, print_remarks
+from kernelhub.cli.patch import VariantFile, print_remarks
 from kernelhub.engine import units
 from kernelhub.engine.errors import BadRequest, KernelHubError
 
@@ -41,7 +41,7 @@ def validate(
     timeout: Annotated[
         float, Option(metavar="SECONDS", min=0.001, max=1e6, help="The limit on one command.")
     ] = 3600,
-    param: ParamList = None,
+    param: options.ParamList = None,
     patch: Annotated[
         Path | None, Option(metavar="FILE", help="Your own patch for the variant.")
     ] = None,
@@ -90,10 +90,8 @@ def validate(
 
 
 def _read(path: Path) -> bytes:
-    try:
+    with output.files_blamed(path):
         return path.read_bytes()
-    except OSError as error:
-        raise BadRequest(f"{path}: {error.strerror}") from None
 
 
 def _made_patch(mep: "Mep", variant: "Variant", params: "Params") -> bytes:

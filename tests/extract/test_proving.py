@@ -182,7 +182,7 @@ def test_the_command_lists_asks_and_never_overwrites_an_mep(tmp_path):
     words = ["--kernel", "scale", "--out", str(tmp_path / "mep"), "--set", "sizes.n=64"]
     assert extract(*words, "--set", "original.launch=1", "--set", "args.gain.value=1")[0] == 1
     code, result = extract(*words)
-    assert (code, list(result["missing"])) == (2, ["args.gain.value"])
+    assert (code, list(result["missing"])) == (1, ["args.gain.value"])
     code, result = extract(*words, "--set", "args.gain.value=-3")
     assert (code, result["status"]) == (0, "ok")
     assert load_mep(tmp_path / "mep").spec.timed_sizes == {"n": 64}

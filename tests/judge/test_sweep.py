@@ -249,7 +249,7 @@ def command(tmp_path):
 
 def test_the_command_names_a_winner_that_passed_a_full_verdict(command):
     body = f"if (MODE == 0 || (MODE == 1 && n == 1000)) {DOUBLES}"
-    result = command(body, "--limit", "3", "--runs", "2", "--json")
+    result = command(body, "--budget", "3", "--repeats", "2", "--json")
     reply = json.loads(result.stdout)
     assert (result.exit_code, reply["status"]) == (0, "ok")
     quick = [(verdict["params"]["MODE"], verdict["status"]) for verdict in reply["configurations"]]
@@ -261,7 +261,7 @@ def test_the_command_names_a_winner_that_passed_a_full_verdict(command):
 
 
 def test_the_command_fails_where_nothing_passes(command):
-    result = command("", "--limit", "1")
+    result = command("", "--budget", "1")
     assert result.exit_code == 1
     assert "wrong_result  MODE=0" in result.stdout
     assert "No configuration passed" in result.stdout
