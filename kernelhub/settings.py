@@ -64,6 +64,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "kernelhub.web.middleware.set_content_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "kernelhub.web.middleware.refuse_bad_requests",
     "django.middleware.common.CommonMiddleware",
@@ -71,6 +72,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "kernelhub.web.throttling.limit_requests",
+    "kernelhub.web.throttling.LimitGuesses",
     "kernelhub.web.middleware.ExplainBadRequests",
 ]
 ROOT_URLCONF = "kernelhub.urls"
@@ -119,6 +122,9 @@ CELERY_BROKER_URL = (
 
 NEW_PROJECT_TOKENS = env.int("KERNELHUB_NEW_PROJECT_TOKENS", None)
 
+REQUESTS_PER_MINUTE = env.int("KERNELHUB_REQUESTS_PER_MINUTE", 6000)
+COUNTERS_FILE = DATA_DIR / "counters.sqlite3"
+
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "overview"
 LOGOUT_REDIRECT_URL = "login"
@@ -148,7 +154,11 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"format": "%(asctime)s %(job)s%(message)s", "datefmt": "%Y-%m-%d %H:%M:%S"}
+        "plain": {
+            "class": "kernelhub.redaction.RedactingFormatter",
+            "format": "%(asctime)s %(job)s%(message)s",
+            "datefmt": "%Y-%m-%d %H:%M:%S",
+        }
     },
     "handlers": {
         "console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": [label_job]}

@@ -10,6 +10,7 @@ atexit.register(shutil.rmtree, _data, ignore_errors=True)
 os.environ["KERNELHUB_DATA_DIR"] = _data
 os.environ["DATABASE_URL"] = os.environ.get("KERNELHUB_TEST_DATABASE_URL", "")
 os.environ["CELERY_BROKER_URL"] = "memory://tests"
+os.environ["KERNELHUB_REQUESTS_PER_MINUTE"] = "1000000"  # Also for the hubs that tests start.
 
 from kernelhub.settings import *  # noqa: E402, F403
 from kernelhub.settings import DATABASES  # noqa: E402

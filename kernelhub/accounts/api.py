@@ -18,7 +18,7 @@ from kernelhub.accounts.selectors import (
     roles_in_request,
     user_of,
 )
-from kernelhub.accounts.services import authenticate_token
+from kernelhub.accounts.services import token_holder
 from kernelhub.engine.mep.spec import Prose, Table
 
 router = Router(tags=["projects"])
@@ -39,7 +39,7 @@ class TokenAuth(HttpBearer):
         self.to_write = to_write
 
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
-        user = authenticate_token(token.strip())
+        user = token_holder(request)
         slug = request.resolver_match and request.resolver_match.kwargs.get("project")
         if user and slug and request.method != "GET":
             get_project(user, slug, self.to_write)

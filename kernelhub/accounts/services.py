@@ -7,6 +7,7 @@ from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db.models import Model
+from django.http import HttpRequest
 from django.utils import timezone
 
 from kernelhub import paths
@@ -80,6 +81,15 @@ def authenticate_token(secret: str) -> User | None:
     if not token.last_used_at or timezone.now() - token.last_used_at > _USE_NOTED_EVERY:
         tokens.update(last_used_at=timezone.now())
     return token.user
+
+
+def token_holder(request: HttpRequest) -> User | None:
+    """Looked up once, since both the rate limit and the route ask."""
+    if not hasattr(request, "token_holder"):
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        user = authenticate_token(secret.strip()) if scheme.lower() == "bearer" else None
+        request.token_holder = user  # type: ignore[attr-defined]
+    return request.token_holder  # type: ignore[attr-defined,no-any-return]
 
 
 def digest_of(secret: str) -> str:

@@ -1,0 +1,112 @@
+"""Limits on how often a client may ask, and may guess a password. docs/limits.md states them."""
+
+import ipaddress
+import math
+import sqlite3
+import unicodedata
+from contextlib import suppress
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.utils.deprecation import MiddlewareMixin
+
+from kernelhub.accounts.selectors import user_of
+from kernelhub.accounts.services import digest_of, token_holder
+from kernelhub.web import counters
+from kernelhub.web.middleware import Handler, refusal
+
+GUESSES, SHARED_GUESSES, GUESSING_SECONDS = 10, 100, 15 * 60
+_KNOWN_COOKIE, _KNOWN_SECONDS = "known_browser", 365 * 24 * 3600
+
+
+def address_of(request: HttpRequest) -> str:
+    """Behind the proxy, the entry that it added. Any before that are the client's own words."""
+    seen = request.META.get("REMOTE_ADDR", "")
+    forwarded = request.headers.get("X-Forwarded-For", "") if settings.HTTPS else ""
+    for text in (forwarded.rpartition(",")[2].strip(), seen):
+        with suppress(ValueError):
+            address = ipaddress.ip_address(text)
+            if address.version == 4:
+                return str(address)
+            # One subscriber has a whole /64.
+            return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 64), False))
+    return ""
+
+
+def limit_requests(respond: Handler) -> Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path == "/healthz":
+            return respond(request)
+        most = settings.REQUESTS_PER_MINUTE
+        user = token_holder(request) if request.path.startswith("/api/") else request.user
+        if user and user.is_authenticated:
+            key, who = f"user {user.pk}", "An account"
+        else:
+            key, who = f"address {address_of(request)}", "An address with no sign-in or valid token"
+            most = math.ceil(most / 10)
+        with suppress(sqlite3.OperationalError):  # On a full disk, pages can still be read.
+            if wait := counters.count(key, most, 60):
+                cause = f"{who} may make {most:,} requests a minute. Try again in {wait} s."
+                return _too_many(request, cause, wait)
+        return respond(request)
+
+    return middleware
+
+
+class LimitGuesses(MiddlewareMixin):
+    """A try is counted before it is checked, so tries in parallel get no further.
+
+    A browser that has signed in as someone is counted apart, so no stranger can lock it out.
+    """
+
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        for key, most in _allowances(request).items():
+            if wait := counters.count(key, most, GUESSING_SECONDS):
+                cause = f"Too many wrong passwords. Try again in {math.ceil(wait / 60)} min."
+                return _too_many(request, cause, wait)
+            request.__dict__.setdefault("guesses", []).append(key)
+        return None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if hasattr(request, "guesses") and response.status_code == 302:  # The password was right.
+            for key in request.guesses:
+                counters.take_back(key)
+            response.set_signed_cookie(
+                _KNOWN_COOKIE,
+                _digest_of_name(user_of(request).username),
+                max_age=_KNOWN_SECONDS,
+                path="/accounts/",
+                secure=settings.HTTPS,
+                httponly=True,
+                samesite="Lax",
+            )
+        return response
+
+
+def _allowances(request: HttpRequest) -> dict[str, int]:
+    """Narrowest first, so that one address cannot use up what the others share."""
+    page = request.resolver_match.view_name if request.resolver_match else ""
+    if request.method == "POST" and page == "password" and request.user.is_authenticated:
+        return {f"password of {request.user.pk}": GUESSES}
+    if request.method != "POST" or page != "login":
+        return {}
+    name, address = _digest_of_name(request.POST.get("username", "")), address_of(request)
+    if request.get_signed_cookie(_KNOWN_COOKIE, None, max_age=_KNOWN_SECONDS) == name:
+        return {f"known as {name}": GUESSES}
+    return {
+        f"as {name} from {address}": GUESSES,
+        f"from {address}": SHARED_GUESSES,
+        f"as {name}": SHARED_GUESSES,
+    }
+
+
+def _digest_of_name(typed: str) -> str:
+    """As the form reads it. Not the name itself, since people type passwords there too."""
+    return digest_of(unicodedata.normalize("NFKC", typed.strip()[:200]))
+
+
+def _too_many(request: HttpRequest, cause: str, seconds: int) -> HttpResponse:
+    response = refusal(request, 429, cause)
+    response["Retry-After"] = seconds
+    return response
