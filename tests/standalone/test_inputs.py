@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from kernelhub.engine.mep.spec import DATA_TYPES
+from kernelhub.engine.mep.fields import DATA_TYPES
 from tests.mep.samples import npy
 from tests.standalone.building import c_mep, make
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from kernelhub.engine.mep.spec import Name, Prose, Table
+from kernelhub.engine.mep.fields import Name, Prose, Table
 
 
 class Request(Table):

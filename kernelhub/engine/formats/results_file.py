@@ -12,11 +12,11 @@ from pydantic import AwareDatetime, Field
 
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.judge.verdict import Verdict
+from kernelhub.engine.mep.fields import Table
 from kernelhub.engine.mep.model import Mep, Place, Variant
 from kernelhub.engine.mep.parse import parse_mep, parse_variant, reader_of, validate
 from kernelhub.engine.mep.plan import choose_params
 from kernelhub.engine.mep.sizes import choose_sizes
-from kernelhub.engine.mep.spec import Table
 from kernelhub.engine.runners.devices import Device
 
 FORMAT, VERSION = "kernelhub-results", 1

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StrictInt, model_validator
 
-from kernelhub.engine.mep.spec import Table
+from kernelhub.engine.mep.fields import Table
 
 APPLICATION_FILE = "application.json"
 # One character for each byte, so that a patch keeps any encoding and any line ending.

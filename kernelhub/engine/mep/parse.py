@@ -14,9 +14,10 @@ from kernelhub.engine import limits
 from kernelhub.engine.errors import FormatError, Problem
 from kernelhub.engine.mep.application import Application
 from kernelhub.engine.mep.checks import check_mep, check_variant
+from kernelhub.engine.mep.fields import check_file_name
 from kernelhub.engine.mep.languages import GPU_LANGUAGES, language_of
 from kernelhub.engine.mep.model import IN_MEP, MEP_FILE, Mep, Place, Variant, read_array
-from kernelhub.engine.mep.spec import MepSpec, VariantSpec, check_file_name
+from kernelhub.engine.mep.spec import MepSpec, VariantSpec
 
 # A file's content by its name relative to the folder, or None where there is no such file.
 ReadFile = Callable[[str], bytes | None]

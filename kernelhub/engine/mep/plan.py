@@ -10,10 +10,8 @@
 """
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -21,11 +19,11 @@ from kernelhub.engine import limits
 from kernelhub.engine.errors import BadRequest, suggest
 from kernelhub.engine.mep.expressions import Value, evaluate, evaluate_integer
 from kernelhub.engine.mep.languages import GPU_LANGUAGES
+from kernelhub.engine.mep.macros import macros_of, without_macros
 from kernelhub.engine.mep.model import IN_MEP, Place, Sizes, Variant, describe
 from kernelhub.engine.mep.records import Member, members_of, types_of
 from kernelhub.engine.mep.spec import Launch, LocalMemory, MepSpec, Scalar, Scratch
-from kernelhub.engine.mep.values import number_of_type as number_of_type
-from kernelhub.engine.mep.values import value_of_type
+from kernelhub.engine.mep.values import number_of_type, value_of_type
 
 Params = Mapping[str, Value]
 
@@ -180,29 +178,6 @@ def _check_total(arrays: Mapping[str, Array], place: Place) -> None:
             f"the buffers take {total // limits.MIB:,} MiB; "
             f"the limit is {limits.BUFFER_BYTES // limits.MIB:,} MiB"
         )
-
-
-def macros_of(variant: Variant, scope: Params, params: Params) -> dict[str, str]:
-    values = dict(params)
-    for name, expression in variant.spec.defines.items():
-        with (variant.place / "defines" / name).blamed():
-            values[name] = _macro_value(evaluate(expression, scope))
-    return {name: str(int(v) if isinstance(v, bool) else v) for name, v in values.items()}
-
-
-def _macro_value(value: Any) -> Value:
-    if not isinstance(value, Value) or not re.fullmatch(r"[\w .+-]+", str(value), re.ASCII):
-        raise ValueError(f"{value!r} is neither a number nor a plain word")
-    return value
-
-
-def without_macros(source: str, macros: Mapping[str, str]) -> str:
-    """Blanks the source's own definitions of `macros`, keeping its line numbers."""
-    if not macros:
-        return source
-    directive = rf"^[ \t]*#[ \t]*(define|undef)[ \t]+({'|'.join(macros)})\b"
-    body = r'(?:"[^"\n]*"|//(?:\\\n|.)*|/\*(?s:.*?)(?:\*/|\Z)|\\\n|.)*+'
-    return re.sub(directive + body, lambda m: "\n" * m[0].count("\n"), source, flags=re.MULTILINE)
 
 
 def _entry(

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kernelhub.engine.errors import FormatError, Problem
+from kernelhub.engine.mep.fields import DATA_TYPES
 from kernelhub.engine.mep.model import IN_MEP, Place
-from kernelhub.engine.mep.spec import DATA_TYPES, Buffer, Fill, MepSpec
+from kernelhub.engine.mep.spec import Buffer, Fill, MepSpec
 
 MOST_BYTES, MOST_FIELDS, DEEPEST = 1 << 20, 256, 8
 # An application promises nothing of the bytes between fields, so they are not zeros but NaNs.

@@ -8,8 +8,9 @@ from kernelhub.engine.extract.algebra import Symbol
 from kernelhub.engine.extract.flow.memory import Held, Key
 from kernelhub.engine.extract.reading.program import Program
 from kernelhub.engine.mep.expressions import Value, evaluate, evaluate_integer, names_in
+from kernelhub.engine.mep.macros import macros_of
 from kernelhub.engine.mep.model import Sizes, Variant
-from kernelhub.engine.mep.plan import Params, macros_of
+from kernelhub.engine.mep.plan import Params
 from kernelhub.engine.mep.records import types_of
 from kernelhub.engine.mep.spec import Launch, LocalMemory, Loop, MepSpec, Scalar, Scratch
 from kernelhub.engine.occupancy.reading import Memory, Reading

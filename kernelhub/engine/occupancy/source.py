@@ -14,9 +14,9 @@ from kernelhub.engine.extract.reading.pieces import Piece, cut
 from kernelhub.engine.extract.reading.preprocessor import Preprocessor, Sources
 from kernelhub.engine.extract.reading.program import Program
 from kernelhub.engine.extract.reading.tokens import Inclusion, Token, after_group, lines_of
+from kernelhub.engine.mep.macros import without_macros
 from kernelhub.engine.mep.model import Variant
 from kernelhub.engine.mep.parse import reader_of
-from kernelhub.engine.mep.plan import without_macros
 from kernelhub.engine.occupancy.reader import ThreadReader
 from kernelhub.engine.occupancy.reading import Bound, Memory, Reading, is_from_data, sources_of
 

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from kernelhub.engine.extract.reading import syntax
 from kernelhub.engine.extract.reading.pieces import Piece
 from kernelhub.engine.mep.expressions import Value, evaluate_number, names_in
+from kernelhub.engine.mep.macros import macros_of
 from kernelhub.engine.mep.model import Sizes, Variant
-from kernelhub.engine.mep.plan import Params, macros_of
+from kernelhub.engine.mep.plan import Params
 from kernelhub.engine.mep.spec import MepSpec, Scalar
 from kernelhub.engine.occupancy.source import Source
 

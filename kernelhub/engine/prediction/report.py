@@ -6,8 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from kernelhub.engine import units
 from kernelhub.engine.mep.expressions import Value
+from kernelhub.engine.mep.fields import Table
 from kernelhub.engine.mep.model import describe
-from kernelhub.engine.mep.spec import Table
 
 COUNT, LARGEST_COUNT = 20, 1000
 CONFIDENCE = 0.9

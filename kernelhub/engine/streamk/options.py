@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from kernelhub.engine.errors import BadRequest
-from kernelhub.engine.mep.spec import Table
+from kernelhub.engine.mep.fields import Table
 from kernelhub.engine.streamk.problems import Gemm, Precision
 from kernelhub.engine.streamk.shapes import Shape, read_shapes
 

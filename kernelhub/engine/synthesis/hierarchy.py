@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field
 
 from kernelhub.engine.mep.expressions import Value, evaluate_number
+from kernelhub.engine.mep.fields import Expression, Expressions, Identifier, Name, Table
 from kernelhub.engine.mep.model import Place
 from kernelhub.engine.mep.parse import parse_toml, validate
-from kernelhub.engine.mep.spec import Expression, Expressions, Identifier, Name, Table
 
 Language = Literal["cuda", "opencl", "openmp"]
 SYNTHESIS_LANGUAGES: tuple[Language, ...] = get_args(Language)

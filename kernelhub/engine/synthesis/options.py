@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from kernelhub.engine.mep.spec import Identifier, Name, Prose, Table
+from kernelhub.engine.mep.fields import Identifier, Name, Prose, Table
 from kernelhub.engine.synthesis.hierarchy import Language
 
 PLANS, BUDGET = 6, 12

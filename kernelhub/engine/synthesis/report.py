@@ -39,6 +39,7 @@ class PlanEntry(BaseModel):
     name: str
     variant: int | str | None = Field(description="Its id in a hub, or its file's path")
     tree: list[str]
+    codelets: frozenset[str] = Field(frozenset(), exclude=True)
 
 
 class Outcome(BaseModel):
@@ -74,8 +75,10 @@ def result_of(contest: Contest) -> SizeResult:
 
 
 def entry_of(name: str, variant: Variant, where: int | str | None) -> PlanEntry:
-    assert variant.spec.plan
-    return PlanEntry(name=name, variant=where, tree=lines_of(variant.spec.plan))
+    plan = variant.spec.plan
+    assert plan
+    codelets = frozenset(f"{step.spectrum}.{step.codelet}" for step in plan.steps)
+    return PlanEntry(name=name, variant=where, tree=lines_of(plan), codelets=codelets)
 
 
 def rejected_in(results: Iterable[SizeResult]) -> set[str]:
@@ -110,7 +113,7 @@ def _outcome_of(plans: list[PlanEntry], results: list[SizeResult], device: str |
 
 
 def _suspects(plans: list[PlanEntry], passed: set[str], rejected: set[str]) -> list[str]:
-    used = {p.name: {line.strip().partition(":")[0] for line in p.tree} for p in plans}
+    used = {plan.name: set(plan.codelets) for plan in plans}
     in_all = set.intersection(*(used[name] for name in rejected)) if rejected else set()
     suspects = sorted(in_all.difference(*(used[name] for name in passed)))
     names = " and ".join(suspects)

@@ -38,7 +38,7 @@ class Search:
     ) -> None:
         self._spectrum, self._hierarchy, self._sizes = spectrum, hierarchy, sizes
         self._checkpoint = checkpoint
-        self._drafts: dict[frozenset, _Draft | None] = {}
+        self._drafts: dict[frozenset, _Draft | str] = {}  # or why it was refused
         self._latest_refusal = ""
         self._refusals: dict[Codelet, str] = {}  # empty for one that has answered some call
 
@@ -68,8 +68,11 @@ class Search:
                 lowering = Lowering(self._spectrum, plan, self._hierarchy, self._sizes)
                 self._drafts[key] = _Draft(estimate(lowering), lowering.sites)
             except (Unplannable, FormatError, RecursionError) as reason:  # Each has passed alone.
-                self._drafts[key], self._latest_refusal = None, str(reason)
-        return self._drafts[key]
+                self._drafts[key] = str(reason)
+        if isinstance(draft := self._drafts[key], str):
+            self._latest_refusal = draft
+            return None
+        return draft
 
     def _answers(self, around: Plan, site: Site, keep: int | None) -> list[Plan]:
         """Each is `around`, with the site and all below it answered."""
@@ -98,8 +101,12 @@ class Search:
     def _completions(self, begun: Plan, sites: list[Site], keep: int | None) -> Iterator[Plan]:
         is_passed_on = len(sites) == 1 and not begun[sites[0].path[:-1]].team
         each = keep if is_passed_on else keep and _KEPT_AT_A_CALL
-        parts = [self._answers(begun, site, each) for site in sites]
-        if keep and parts and all(parts):  # Only the costliest call is worth several answers.
+        parts = []
+        for site in sites:
+            parts.append(self._answers(begun, site, each))
+            if not parts[-1]:  # The latest refusal says why, until a later call is tried.
+                return
+        if keep and parts:  # Only the costliest call is worth several answers.
             costliest = max(parts, key=lambda answers: self.cycles(answers[0]))
             parts = [answers if answers is costliest else answers[:1] for answers in parts]
         for answers in itertools.product(*parts):

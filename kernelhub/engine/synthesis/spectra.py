@@ -28,8 +28,7 @@ def library() -> dict[str, Spectrum]:
 
 def read_spectrum(name: str = "", codelets: str = "", file: str = "codelets") -> Spectrum:
     """With no name, that of the first codelet. Each codelet is checked, even if none calls it."""
-    # A copy, so that a user's spectrum hides the library's only from the user's codelets.
-    spectra = dict(library())
+    spectra = dict(library())  # The library's codelets look up their calls in the original.
     added = read_codelets(codelets, file, spectra) if codelets.strip() else []
     for codelet in added:
         _check(codelet)

@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from kernelhub.engine.mep.spec import Table
+from kernelhub.engine.mep.fields import Table
 
 BUDGET, LARGEST_BUDGET = 50, 2000
 

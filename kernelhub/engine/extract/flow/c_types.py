@@ -63,10 +63,6 @@ class CType:
         number = found and not self.definition and _number_type(found[1])
         return (number, int(found[2])) if found and number else None
 
-    @property
-    def is_built_in(self) -> bool:
-        return bool(self.base.number or self.lanes)
-
 
 def _number_type(name: str) -> str | None:
     name = re.sub(r"^(std::|cl_)", "", name)

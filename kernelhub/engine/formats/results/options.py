@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, field_validator
 from kernelhub.engine.errors import suggest
 from kernelhub.engine.formats.results.dates import moment_of
 from kernelhub.engine.formats.results.times import unit_ms
-from kernelhub.engine.mep.spec import Name, Prose, Table
+from kernelhub.engine.mep.fields import Name, Prose, Table
 
 Role = Literal[
     "size", "param", "metric", "environment", "ignore", "time", "unit", "samples", "kernel",

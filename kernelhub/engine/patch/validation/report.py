@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from kernelhub.engine.judge import verdict
 from kernelhub.engine.judge.statistics import Speedup, compare_times, trimmed_mean
-from kernelhub.engine.mep.spec import Identifier, ParameterValue, Table
+from kernelhub.engine.mep.fields import Identifier, ParameterValue, Table
 
 MOST_REPEATS, LONGEST_TEXT = 200, 10_000
 
