@@ -9,7 +9,7 @@ from kernelhub.engine import units
 
 
 def best(
-    kernel: Annotated[str, typer.Argument(help="A kernel's name in the hub.")],
+    kernel: Annotated[str, typer.Argument(metavar="KERNEL", help="A kernel's name in the hub.")],
     device: options.DeviceName = None,
     size: Annotated[
         list[str] | None, typer.Option(metavar="NAME=N", help="Only this size. Repeatable.")

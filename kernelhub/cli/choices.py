@@ -9,7 +9,7 @@ from kernelhub.engine import units
 
 
 def choices(
-    kernel: Annotated[str, typer.Argument(help="A kernel's name in the hub.")],
+    kernel: Annotated[str, typer.Argument(metavar="KERNEL", help="A kernel's name in the hub.")],
     device: options.DeviceName = None,
     size: Annotated[
         list[str] | None, typer.Option(metavar="NAME=N", help="Such as M=64,N=128. Repeatable.")

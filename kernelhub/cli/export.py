@@ -13,7 +13,7 @@ _ENDINGS = {"csv": ".csv", "t4": ".t4.json"}
 
 def export(
     kernel: Annotated[
-        str | None, typer.Argument(metavar="[KERNEL]", help="Default: the whole project.")
+        str | None, typer.Argument(metavar="KERNEL", help="Default: the whole project.")
     ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Default: a new file in this folder.")

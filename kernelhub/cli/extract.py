@@ -17,7 +17,7 @@ Texts = list[str] | None
 
 
 def extract(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Sources, or folders of them.")],
+    files: Annotated[list[Path], Argument(metavar="FILE", help="Sources, or folders of them.")],
     kernel: Annotated[Texts, Option(metavar="NAME", help="To lift. Repeat for several.")] = None,
     every: Annotated[bool, Option("--all", help="Lift all the kernels as one MEP.")] = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="For the MEP.")] = None,

@@ -28,7 +28,7 @@ def _text(metavar: str, explanation: str) -> Any:
 def import_results(
     context: typer.Context,
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="PATH...", help="Files, or folders of them.")
+        list[Path] | None, typer.Argument(metavar="PATH", help="Files, or folders of them.")
     ] = None,
     kernel: Annotated[str, _text("NAME", "Instead of the file's.")] = "",
     device: Annotated[str, _text("NAME", "Instead of the file's.")] = "",

@@ -13,7 +13,9 @@ def judge(
     timeout: options.Timeout = None,
     size: options.SizeList = None,
     param: options.ParamList = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Repeat a verdict's inputs.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="Repeat a verdict's inputs.")
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Check a variant against its MEP's original, and time it. Needs no hub.

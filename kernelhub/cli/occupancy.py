@@ -18,7 +18,7 @@ _WIDTH = 100
 
 def occupancy(
     mep_path: Annotated[
-        Path | None, typer.Argument(metavar="[MEP]", help="A folder with mep.toml.")
+        Path | None, typer.Argument(metavar="MEP", help="A folder with mep.toml.")
     ] = None,
     variant: options.VariantPath = None,
     device: Annotated[

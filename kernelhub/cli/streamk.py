@@ -21,7 +21,7 @@ _LIKE_A_FILE = re.compile(r"/|\.[a-z]+$", re.IGNORECASE)
 def streamk(
     shapes: Annotated[
         list[str],
-        typer.Argument(metavar="SHAPES...", help="Such as 1760x16x1760, or files of shapes."),
+        typer.Argument(metavar="SHAPES", help="Such as 1760x16x1760, or files of shapes."),
     ],
     out: Annotated[
         Path,
