@@ -1,4 +1,4 @@
-"""Keeps keys out of the log, whichever library writes the line."""
+"""Keeps keys out of the log and of errors, whichever library writes them."""
 
 import logging
 import os
@@ -6,11 +6,23 @@ import re
 from urllib.parse import unquote
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 
 _URLS = ("DATABASE_URL", "CELERY_BROKER_URL", "OPENAI_BASE_URL")
 _IN_URL = re.compile(r"://[^:/@]*:(.+)@|[?&]password=([^&]+)")
 _BY_SHAPE = re.compile(r"\bkh_[\w-]{43}|(?<=/invitations/)[\w-]{43}")
 _SHORTEST = 8  # A shorter one could be an ordinary word of the log.
+
+
+def url_setting(name: str) -> str:
+    """Refuses one whose password a parser would take for a host or a port, and quote as such."""
+    url = os.environ.get(name, "").strip()
+    _, separator, rest = url.partition("://")
+    if url and not separator:
+        raise ImproperlyConfigured(f"{name} must look like scheme://user:password@host/name")
+    if re.search(r":.*[/?#]", rest.rpartition("@")[0]):
+        raise ImproperlyConfigured(f"in {name}, write a password's / as %2F, ? as %3F and # as %23")
+    return url
 
 
 def redacted(text: str) -> str:

@@ -9,6 +9,7 @@ import environ
 from kernelhub import paths
 from kernelhub.engine import limits
 from kernelhub.jobs.log_context import label_job
+from kernelhub.redaction import url_setting
 
 env = environ.Env()
 
@@ -72,8 +73,10 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "kernelhub.web.middleware.explain_lost_database",
     "kernelhub.web.throttling.limit_requests",
     "kernelhub.web.throttling.LimitGuesses",
+    "kernelhub.web.middleware.refuse_bad_bodies",
     "kernelhub.web.middleware.ExplainBadRequests",
 ]
 ROOT_URLCONF = "kernelhub.urls"
@@ -98,8 +101,8 @@ TEMPLATES = [
 ]
 
 DATABASES: dict[str, Any] = {
-    "default": env.db_url("DATABASE_URL")
-    if env.str("DATABASE_URL", "")
+    "default": env.db_url_config(_database_url)
+    if (_database_url := url_setting("DATABASE_URL"))
     else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "kernelhub.sqlite3"}
 }
 if "sqlite" in DATABASES["default"]["ENGINE"]:
@@ -117,7 +120,7 @@ DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = (
-    env.str("CELERY_BROKER_URL", "") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
+    url_setting("CELERY_BROKER_URL") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 )
 
 NEW_PROJECT_TOKENS = env.int("KERNELHUB_NEW_PROJECT_TOKENS", None)
@@ -147,6 +150,7 @@ STATICFILES_DIRS = [
 WHITENOISE_USE_FINDERS = True  # so that no install needs collectstatic
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.UPLOAD_BYTES
+DATA_UPLOAD_MAX_NUMBER_FIELDS = limits.FORM_FIELDS
 DATA_UPLOAD_MAX_NUMBER_FILES = limits.FILES
 NINJA_PAGINATION_CLASS = "kernelhub.web.paging.ListPaging"
 

@@ -1,4 +1,4 @@
-"""Bounds on what users submit and on what their code may use. The manual states each."""
+"""Bounds on what users submit and on what their code may use. See docs/limits.md."""
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -9,6 +9,10 @@ FILES = 200
 EXPRESSION_CHARACTERS = 1000
 BUFFER_BYTES = 8 * GIB
 LAUNCHES = 100_000
+
+BODY_VALUES = 2_000_000  # in a request's JSON
+BODY_DEPTH = 64
+FORM_FIELDS = 1000
 
 IMPORT_BYTES = 512 * MIB  # unpacked
 IMPORT_CSV_BYTES = 256 * MIB

@@ -1,14 +1,24 @@
+import logging
 from collections.abc import Callable
 
+from django.contrib.auth.models import AnonymousUser, User
+from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.multipartparser import MultiPartParserError
 from django.shortcuts import render
 from django.urls import is_valid_path
 from django.utils.deprecation import MiddlewareMixin
 
+from kernelhub.accounts.selectors import user_of
+from kernelhub.accounts.services import token_holder
 from kernelhub.engine import limits
 from kernelhub.engine.errors import BadRequest
+from kernelhub.web.json_size import excess_in
 
 Handler = Callable[[HttpRequest], HttpResponse]
+
+logger = logging.getLogger(__name__)
 
 # Plotly and the pages' bars set styles inline. Nothing runs a script that is not one of our files.
 _CONTENT_POLICY = (
@@ -44,6 +54,50 @@ def refuse_bad_requests(respond: Handler) -> Handler:
         return respond(request)
 
     return middleware
+
+
+def caller_of(request: HttpRequest) -> User | None:
+    if request.path.startswith("/api/"):
+        return token_holder(request)
+    return user_of(request) if request.user.is_authenticated else None
+
+
+def explain_lost_database(respond: Handler) -> Handler:
+    """Finding the caller is a request's first query, so that is where an outage shows."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        try:
+            caller_of(request)
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("The database is unreachable: %s", str(error).partition("\n")[0])
+            request.user = AnonymousUser()
+            return refusal(request, 503, "The hub cannot reach its database. Try again soon.")
+        return respond(request)
+
+    return middleware
+
+
+def refuse_bad_bodies(respond: Handler) -> Handler:
+    """Only a known caller's body is read here. A route refuses anyone else's unread."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        return (caller_of(request) and _refusal_of_body(request)) or respond(request)
+
+    return middleware
+
+
+def _refusal_of_body(request: HttpRequest) -> HttpResponse | None:
+    try:
+        _ = request.GET, request.POST
+    except TooManyFieldsSent:
+        return refusal(request, 413, f"A form or a query may have {limits.FORM_FIELDS:,} fields.")
+    except TooManyFilesSent:
+        return refusal(request, 413, f"A request may hold {limits.FILES} files.")
+    except MultiPartParserError as error:
+        return refusal(request, 400, f"The upload cannot be read: {error}")
+    if request.content_type != "multipart/form-data" and (excess := excess_in(request.body)):
+        return refusal(request, 413, excess)
+    return None
 
 
 class ExplainBadRequests(MiddlewareMixin):

@@ -12,9 +12,9 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
 from kernelhub.accounts.selectors import user_of
-from kernelhub.accounts.services import digest_of, token_holder
+from kernelhub.accounts.services import digest_of
 from kernelhub.web import counters
-from kernelhub.web.middleware import Handler, refusal
+from kernelhub.web.middleware import Handler, caller_of, refusal
 
 GUESSES, SHARED_GUESSES, GUESSING_SECONDS = 10, 100, 15 * 60
 _KNOWN_COOKIE, _KNOWN_SECONDS = "known_browser", 365 * 24 * 3600
@@ -39,8 +39,7 @@ def limit_requests(respond: Handler) -> Handler:
         if request.path == "/healthz":
             return respond(request)
         most = settings.REQUESTS_PER_MINUTE
-        user = token_holder(request) if request.path.startswith("/api/") else request.user
-        if user and user.is_authenticated:
+        if user := caller_of(request):
             key, who = f"user {user.pk}", "An account"
         else:
             key, who = f"address {address_of(request)}", "An address with no sign-in or valid token"

@@ -13,6 +13,7 @@ from kernelhub.web.throttling import GUESSES, GUESSING_SECONDS, SHARED_GUESSES, 
 from tests.hub.people import Person
 
 RIGHT = "a long odd phrase"
+_STRANGER = Client()
 
 
 @pytest.fixture(autouse=True)
@@ -35,11 +36,10 @@ def wait(monkeypatch):
     return wait
 
 
-def sign_in(password, address="192.0.2.1", name="member", client=None, **headers):
+def sign_in(password, address="192.0.2.1", name="member", client=_STRANGER, **headers):
     body = {"username": name, "password": password}
-    reply = (client or Client()).post(
-        "/accounts/login/", body, REMOTE_ADDR=address, headers=headers
-    )
+    reply = client.post("/accounts/login/", body, REMOTE_ADDR=address, headers=headers)
+    _STRANGER.cookies.clear()
     return reply.status_code
 
 

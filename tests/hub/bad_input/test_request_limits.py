@@ -1,0 +1,52 @@
+import json
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from kernelhub.engine import limits
+from kernelhub.web.json_size import excess_in
+
+MOST, DEEPEST = limits.BODY_VALUES, limits.BODY_DEPTH
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: "[" * DEEPEST + "]" * DEEPEST, ""),
+        (lambda: "[" * (DEEPEST + 1) + "]" * (DEEPEST + 1), "nest 64 deep"),
+        (lambda: '\ufeff\n{"a":' + '{"a":' * 99_999, "nest 64 deep"),
+        (lambda: json.dumps([0] * MOST), ""),
+        (lambda: json.dumps([0] * (MOST + 1)), "2,000,000 values"),
+        (lambda: json.dumps({"table.c": '\\"[{,' * MOST}), ""),
+        (lambda: '["' + '\\"' * MOST, ""),
+        (lambda: "PK" + "[," * MOST, ""),
+    ],
+)
+def test_json_is_sized_up_by_what_is_outside_its_strings(make, cause):
+    excess = excess_in(make().encode())
+    assert (cause in excess, bool(excess)) == (True, bool(cause))
+
+
+def test_a_route_refuses_such_a_body_but_first_asks_for_a_token(api, client):
+    deep = "[" * 100_000
+    reply = api.post("jobs/", deep)
+    assert (reply.status_code, reply.json()) == (413, {"detail": "A JSON body may nest 64 deep."})
+    assert client.post(api.path("jobs/"), deep, "application/json").status_code == 401
+
+
+def test_a_body_of_no_stated_length_is_not_taken_for_an_empty_one(api):
+    reply = api.client.generic("POST", api.path("jobs/"), headers={"Transfer-Encoding": "chunked"})
+    assert (reply.status_code, "Content-Length" in reply.json()["detail"]) == (411, True)
+
+
+@pytest.mark.parametrize(
+    ("count", "value", "cause"),
+    [
+        (1001, lambda: "1", "A form or a query may have 1,000 fields."),
+        (201, lambda: SimpleUploadedFile("a.csv", b"1"), "A request may hold 200 files."),
+    ],
+)
+def test_too_many_fields_or_files_are_refused_by_name(api, browser, count, value, cause):
+    for client, address in ((api.client, api.path("imports/")), (browser, "/imports/new/")):
+        reply = client.post(address, {"file": [value() for _ in range(count)]})
+        assert (reply.status_code, cause in reply.text) == (413, True), reply.text
