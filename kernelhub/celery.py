@@ -3,6 +3,7 @@
 import os
 
 from celery import Celery
+from kombu.exceptions import OperationalError
 from kombu.transport import sqlalchemy
 
 WAKE_TASK = "kernelhub.run_jobs"
@@ -27,3 +28,12 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
 )
+
+
+def broker_answers() -> bool:
+    try:
+        with app.connection_for_read() as broker:
+            broker.ensure_connection(max_retries=0)
+    except OperationalError:
+        return False
+    return True

@@ -36,6 +36,7 @@ urlpatterns = [
     path("variants/<int:variant_id>/", include(variant_patterns)),
     path("jobs/", jobs.job_list, name="jobs"),
     path("jobs/<int:job_id>/", include(job_patterns)),
+    path("", include("kernelhub.fleet.urls")),
     path("", include("kernelhub.results.urls")),
     path("", include("kernelhub.imports.urls")),
     path("", include("kernelhub.shipping.urls")),

@@ -13,6 +13,7 @@ from kernelhub.jobs import lifecycle
 from kernelhub.jobs.models import Job
 from kernelhub.patterns.learning import learn_from
 from kernelhub.results.services import record_verdict
+from tasks.lease import Lease
 
 
 class WorkerStopping(Exception):
@@ -23,7 +24,9 @@ class WorkerStopping(Exception):
 class Attempt:
     job: Job
     host: Host
+    card: str = ""
     stopping: threading.Event = field(default_factory=threading.Event)
+    lease: Lease | None = None
     lost: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -37,6 +40,8 @@ class Attempt:
             raise lifecycle.JobLost
         if self.stopping.is_set():
             raise WorkerStopping
+        if self.lease:
+            self.lease.check()
 
     def new_judge(self, sizes: Sizes | None = None) -> Judge:
         job = self.job

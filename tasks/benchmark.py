@@ -15,6 +15,7 @@ from kernelhub.results.models import Measurement
 from kernelhub.results.services import record_compilations
 from tasks.attempt import Attempt
 from tasks.predecessors import compare_with_the_past
+from tasks.reviewed import reviewed_verdict
 
 _LISTED = {"status", "message", "device", "time_ms", "speedup", "comparison"}
 
@@ -48,8 +49,8 @@ def benchmark(attempt: Attempt) -> tuple[str, dict[str, Any]]:
 def _verdict(attempt: Attempt, judge: Judge, variant: Variant, run: str = "") -> Verdict:
     label, job = _label(variant, run), attempt.job
     earlier = _recorded(attempt, label)
-    if earlier and earlier.verdict:
-        return earlier.verdict
+    if earlier and (verdict := reviewed_verdict(earlier)):
+        return verdict
     try:
         verdict = judge.judge(
             variant.content, job.options["params"] if variant == job.variant else {}

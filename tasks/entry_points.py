@@ -18,7 +18,8 @@ _worker: LocalWorker
 
 @app.task(name=WAKE_TASK)  # type: ignore[untyped-decorator]
 def run_jobs() -> None:
-    _worker.run_jobs("woken by the broker")
+    """Returns at once, so no job can outlive the broker's patience and be delivered again."""
+    _worker.wake("woken by the broker")
 
 
 def run_worker(concurrency: int, allow_unsandboxed: bool) -> None:

@@ -13,6 +13,7 @@ from kernelhub.engine.optimize.candidate import Candidate
 from kernelhub.engine.optimize.journal import Outcome
 from kernelhub.jobs import lifecycle
 from kernelhub.jobs.models import Job
+from kernelhub.results.models import Device
 from tasks.attempt import Attempt
 
 
@@ -26,6 +27,9 @@ class JobJournal:
 
     def started(self, verdict: Verdict) -> None:
         self._attempt.record(self._attempt.variant, verdict, "start")
+        if self._job.kind == Job.Kind.OPTIMIZE and verdict.time_ms:
+            # It must resume on the same model, or it would weigh two devices' times together.
+            lifecycle.still_held([self._job]).update(device=Device.objects.get(name=verdict.device))
 
     def progress(self, rounds_done: int, doing: str) -> None:
         self._attempt.report(rounds_done / (self._rounds + 1), doing)

@@ -34,11 +34,11 @@ class UserAdmin(auth.UserAdmin):
 @admin.register(Project)
 class ProjectAdmin(ScopedAdmin):
     project_path = "pk"
-    list_display = ["slug", "name", "access", "created_at"]
+    list_display = ["slug", "name", "access", "job_limit", "token_limit", "created_at"]
     search_fields = ["slug", "name"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return [] if user_of(request).is_superuser else ["slug"]
+        return [] if user_of(request).is_superuser else ["slug", "job_limit", "token_limit"]
 
     def deleted_with(self, ids: list[int]) -> list[QuerySet]:
         kernels = Kernel.objects.filter(project__in=ids)

@@ -28,6 +28,10 @@ class Project(models.Model):
     name = models.CharField(max_length=100)
     description = models.TextField(blank=True)
     access = models.CharField(max_length=20, choices=Access, default=Access.PRIVATE)
+    job_limit = models.PositiveIntegerField(default=5000, help_text="Most jobs queued at once.")
+    token_limit = models.PositiveBigIntegerField(
+        null=True, blank=True, help_text="Most model tokens in a month. Empty for no limit."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

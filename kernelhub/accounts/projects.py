@@ -1,5 +1,6 @@
 """Changes to projects and their members. Each checks the role that it takes, and is logged."""
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.utils.text import slugify
@@ -25,6 +26,7 @@ def create_project(
     if not slug:
         raise BadRequest("slug: give a short name for addresses, in Latin letters and digits.")
     project = Project(name=name.strip(), slug=slug, description=description, access=access)
+    project.token_limit = settings.NEW_PROJECT_TOKENS
     taken = BadRequest(f"slug: the short name {slug} is taken; choose another.")
     if Project.objects.filter(slug__iexact=slug).exists():
         raise taken

@@ -1,5 +1,7 @@
 """How workers take, keep and end jobs. Every change is conditional, so races are harmless."""
 
+import logging
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -11,37 +13,49 @@ from django.db.models.functions import Coalesce, Now
 
 from kernelhub.accounts.models import Role
 from kernelhub.accounts.selectors import has_role
-from kernelhub.jobs import selectors
+from kernelhub.jobs.log_context import logging_for
+from kernelhub.jobs.matching import Full, runnable_by
 from kernelhub.jobs.models import LAPSE, Job, Worker
+from kernelhub.jobs.turns import in_turn
+
+logger = logging.getLogger(__name__)
 
 MOST_LAPSES = 3
+MOST_INTERRUPTED_ATTEMPTS = 25
 _WORKER_FORGOTTEN_AFTER = timedelta(days=7)
+_LONG_TRANSACTION_SECONDS = 2
 
 
 class JobLost(Exception):
     """The job was cancelled, or passed to another attempt."""
 
 
-def claim_next(
-    worker: Worker, *, background: bool = True, kinds: Iterable[str] = Job.Kind.values
-) -> Job | None:
-    eligible = selectors.runnable_by(worker).filter(state=Job.State.QUEUED, kind__in=kinds)
-    if not background:
-        eligible = eligible.filter(background=False)
-    while job := eligible.order_by("background", "id").first():
-        unclaimed = Job.objects.filter(pk=job.pk, state=Job.State.QUEUED, attempt=job.attempt)
-        if unclaimed.update(
+def claim_next(worker: Worker, full: Full | None = None) -> Job | None:
+    queued = runnable_by(worker).filter(state=Job.State.QUEUED)
+    if full:
+        without_room = Job.objects.filter(full.jobs(), state=Job.State.QUEUED)
+        queued = queued.exclude(pk__in=without_room)
+    while pk := next(in_turn(queued), None):
+        job = Job.objects.filter(pk=pk).first()
+        if job and _claim(job, worker) and not _cancel_if_unauthorised(job):
+            return job
+    return None
+
+
+def _claim(job: Job, worker: Worker) -> bool:
+    unclaimed = Job.objects.filter(pk=job.pk, state=Job.State.QUEUED, attempt=job.attempt)
+    job.attempt += 1
+    return bool(
+        unclaimed.update(
             state=Job.State.RUNNING,
-            attempt=job.attempt + 1,
+            attempt=job.attempt,
             worker=worker.name,
+            card="",
             heartbeat_at=Now(),
             started_at=Coalesce("started_at", Now()),
             message="Starting",
-        ):
-            job.attempt += 1
-            if not _cancel_if_unauthorised(job):
-                return job
-    return None
+        )
+    )
 
 
 def _cancel_if_unauthorised(job: Job) -> bool:
@@ -67,7 +81,10 @@ def holding(job: Job, **changes: Any) -> Iterator[None]:
     with transaction.atomic():
         if not still_held([job]).update(heartbeat_at=Now(), **changes):
             raise JobLost
+        began = time.monotonic()
         yield
+        if time.monotonic() - began > _LONG_TRANSACTION_SECONDS:  # Heartbeats have passed it by.
+            still_held([job]).update(heartbeat_at=Now())
 
 
 def finish(job: Job, state: Job.State, message: str, result: object = None) -> None:
@@ -78,30 +95,49 @@ def finish(job: Job, state: Job.State, message: str, result: object = None) -> N
         job.log.create(text=message)
 
 
-def hand_back(job: Job) -> None:
-    message = "Its worker was stopped; the job will resume."
+def hand_back(job: Job, cause: str = "Its worker was stopped") -> None:
+    message = f"{cause}; the job will resume."
     with holding(job, state=Job.State.QUEUED, message=message):
         job.log.create(text=message)
 
 
+def hand_back_interrupted(job: Job, cause: str) -> None:
+    """Not for ever, since the job itself may be what breaks the database or the card."""
+    if job.attempt < MOST_INTERRUPTED_ATTEMPTS:
+        hand_back(job, cause)
+    else:
+        finish(job, Job.State.FAILED, f"{cause}. Given up after {job.attempt} attempts.")
+
+
+@transaction.atomic
 def send_heartbeat(worker: Worker, jobs: Iterable[Job]) -> None:
-    fields = {name: getattr(worker, name) for name in ("languages", "emulated", "model")}
-    fields["seen_at"] = Now()
+    names = ("cards", "languages", "emulated", "model", "version", "hears_broker")
+    fields = {name: getattr(worker, name) for name in names} | {"seen_at": Now()}
     Worker.objects.update_or_create(name=worker.name, defaults=fields)
-    still_held(jobs).update(heartbeat_at=Now())
+    Job.objects.filter(pk__in=_unlocked(still_held(jobs))).update(heartbeat_at=Now())
+
+
+def _unlocked(jobs: QuerySet[Job]) -> list[int]:
+    """One job that waits in a transaction, as behind an import, must not hold up the rest."""
+    return list(jobs.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
 
 
 def recover_lapsed() -> None:
     """Queues again the jobs whose workers vanished, but gives up on one that keeps killing them."""
     Worker.objects.filter(seen_at__lt=Now() - _WORKER_FORGOTTEN_AFTER).delete()
     lapsed = Job.objects.filter(state=Job.State.RUNNING, heartbeat_at__lt=Now() - LAPSE)
-    for job in lapsed.all():
-        if job.lapses + 1 < MOST_LAPSES:
-            message = f"Its worker, {job.worker}, vanished; the job will resume."
-            changes: dict[str, Any] = {"state": Job.State.QUEUED}
-        else:
-            message = f"Given up after its worker vanished {MOST_LAPSES} times."
-            changes = {"state": Job.State.FAILED, "finished_at": Now()}
-        with transaction.atomic():
-            if lapsed.filter(pk=job.pk).update(lapses=F("lapses") + 1, message=message, **changes):
-                job.log.create(text=message)
+    if not lapsed.exists():
+        return
+    with transaction.atomic():
+        for job in Job.objects.filter(pk__in=_unlocked(lapsed)):
+            job.lapses += 1
+            if job.lapses < MOST_LAPSES:
+                job.state = Job.State.QUEUED
+                job.message = f"Its worker, {job.worker}, vanished; the job will resume."
+            else:
+                job.state, job.finished_at = Job.State.FAILED, Now()
+                job.message = f"Given up after its worker vanished {MOST_LAPSES} times."
+            job.save(update_fields=["lapses", "state", "message", "finished_at"])
+            job.log.create(text=job.message)
+            with logging_for(job.pk):
+                logger.info(job.message)

@@ -1,6 +1,6 @@
 from datetime import timedelta
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypedDict, cast
 
 from django.db import models
 from django.db.models.functions import Now
@@ -9,12 +9,25 @@ from django.utils import timezone
 
 from kernelhub.accounts.models import Project
 from kernelhub.catalog.models import Submitted, Variant
+from kernelhub.engine.mep.languages import Language
 from kernelhub.engine.optimize import candidate as engine
+from kernelhub.jobs.kinds import KINDS
 from kernelhub.results.models import Device
 
 # Silence for this long means that a worker is gone. Judged by the database's clock, since the
 # hosts' clocks may disagree.
 LAPSE = timedelta(seconds=30)
+
+
+class Card(TypedDict):
+    """One GPU of a worker's, or its CPU."""
+
+    id: str
+    device: str
+    kind: str
+    languages: list[str]  # those that it times, and that work
+    emulated: list[str]
+    faults: dict[str, str]  # by language
 
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
@@ -24,15 +37,33 @@ class WorkerQuerySet(models.QuerySet["Worker"]):
 
 class Worker(models.Model):
     name = models.CharField(max_length=300, unique=True)
+    cards = models.JSONField(default=list)
     languages = models.JSONField(help_text="The languages that it runs, by device name.")
     emulated = models.JSONField(default=list, help_text="Languages that its CPU only checks.")
     model = models.CharField(max_length=200, blank=True, help_text="Its language model, if any.")
+    version = models.CharField(max_length=40, blank=True)
+    hears_broker = models.BooleanField(default=True)
     seen_at = models.DateTimeField()
 
     objects = WorkerQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def having(cls, cards: list[Card], **fields: Any) -> Self:
+        languages: dict[str, list[str]] = {}
+        for card in cards:
+            known = languages.get(card["device"], [])
+            languages[card["device"]] = list(dict.fromkeys(known + card["languages"]))
+        emulated = [language for card in cards for language in card["emulated"]]
+        return cls(cards=cards, languages=languages, emulated=emulated, **fields)
+
+    @property
+    def gpu_languages(self) -> set[str]:
+        """Without OpenMP, which a GPU runs only where the source asks for one."""
+        gpus = (card for card in self.cards if card["kind"] == "gpu")
+        return {language for card in gpus for language in card["languages"]} - {"openmp"}
 
     def languages_on(self, device: str | None = None) -> set[str]:
         """Those that it can time."""
@@ -76,8 +107,9 @@ class Job(Submitted):
     attempt = models.PositiveIntegerField(default=0, help_text="Only the latest may write.")
     lapses = models.PositiveIntegerField(default=0, help_text="How often its worker vanished.")
     worker = models.CharField(max_length=300, blank=True)
+    card = models.CharField(max_length=300, blank=True, help_text="Which of its worker's.")
     heartbeat_at = models.DateTimeField(null=True)
-    started_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(null=True, db_index=True)
     finished_at = models.DateTimeField(null=True)
     progress = models.FloatField(default=0, help_text="From 0 to 1.")
     message = models.TextField(blank=True, help_text="What it is doing, or how it ended.")
@@ -100,6 +132,14 @@ class Job(Submitted):
         return self.variant.kernel.name if self.variant else str(self.options.get("file", ""))
 
     @property
+    def language(self) -> Language | None:
+        """What its worker must run."""
+        where = KINDS[self.kind].language
+        if where == "variant__language" and self.variant:
+            return cast(Language, self.variant.language)
+        return self.options.get("language") if where else None
+
+    @property
     def is_active(self) -> bool:
         return self.state in (self.State.QUEUED, self.State.RUNNING)
 
@@ -118,6 +158,20 @@ class LogLine(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class ModelUse(models.Model):
+    """The tokens that a project's jobs spent in a month. It outlives the jobs."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="model_use")
+    month = models.DateField(help_text="Its first day.")
+    tokens = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "month"], name="use_in_month")]
+
+    def __str__(self) -> str:
+        return f"{self.project} in {self.month:%B %Y}"
 
 
 class Candidate(models.Model):

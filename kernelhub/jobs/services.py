@@ -17,6 +17,7 @@ from kernelhub.engine.mep.parse import validate
 from kernelhub.engine.mep.plan import check_restrictions, choose_params, make_plan
 from kernelhub.engine.mep.sizes import choose_sizes
 from kernelhub.engine.optimize.port import check_port
+from kernelhub.jobs import allowances
 from kernelhub.jobs.kinds import KINDS
 from kernelhub.jobs.models import Job
 from kernelhub.results.models import Device
@@ -66,9 +67,14 @@ def queue_job(
     kind: str, project: Project, user: User | None, options: Mapping[str, Any], **fields: Any
 ) -> Job:
     """Called directly for a kind that has no kernel when it starts."""
-    job = Job.objects.create(
+    job = Job(
         project=project, kind=kind, options=_checked(kind, options), created_by=user, **fields
     )
+    if not job.background:
+        allowances.check_room_for_a_job(project)
+    if kind in (Job.Kind.OPTIMIZE, Job.Kind.PORT):  # An extraction can do without a model.
+        allowances.check_tokens_left(project.pk)
+    job.save()
     if not job.background:  # Those wait for an idle worker, which looks unasked.
         transaction.on_commit(wake_a_worker)
     return job
@@ -106,6 +112,7 @@ def requeue_job(job: Job, user: User) -> None:
     message = f"Resumed by {user.username}."
     fresh = {"state": Job.State.QUEUED, "finished_at": None, "lapses": 0, "created_by": user}
     with transaction.atomic():
+        allowances.check_room_for_a_job(job.project)
         if Job.objects.filter(pk=job.pk, state=job.state).update(message=message, **fresh):
             job.log.create(text=message)
             transaction.on_commit(wake_a_worker)

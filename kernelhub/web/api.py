@@ -21,6 +21,7 @@ from kernelhub.compare import api as compare
 from kernelhub.engine.errors import BadRequest, FormatError
 from kernelhub.engine.mep.model import Place
 from kernelhub.engine.mep.parse import problem_of
+from kernelhub.fleet import api as fleet
 from kernelhub.history import api as history
 from kernelhub.imports import api as imports
 from kernelhub.jobs import api as jobs
@@ -71,6 +72,7 @@ api = Api(
 )
 api.add_router("", accounts.router)
 api.add_router("", results.router)
+api.add_router("", fleet.router)
 api.add_router("/projects/{project}", archives.router)
 api.add_router("/projects/{project}", shipping.router)
 api.add_router("/projects/{project}", imports.router)

@@ -1,8 +1,10 @@
 import json
 import signal
 import socket
+from contextlib import suppress
 
 import httpx
+import psutil
 import pytest
 
 from tests.support import prefix_sum
@@ -40,7 +42,10 @@ def test_a_new_hub_benchmarks_its_examples_and_ctrl_c_stops_it_without_loss(hub)
 
 
 @pytest.mark.long
-def test_a_job_resumes_after_the_hub_is_killed_and_pays_for_no_reply_twice(model_server, hub):
+@pytest.mark.parametrize("with_its_children", [False, True])
+def test_a_job_resumes_after_the_hub_is_killed_and_pays_for_no_reply_twice(
+    model_server, hub, with_its_children
+):
     model_server.script = [fenced(prefix_sum.BROKEN), model_server.hang, fenced(prefix_sum.FAST)]
     serve = hub.serve("--no-examples")
     hub.post("kernels/", **prefix_sum.as_json())
@@ -49,13 +54,17 @@ def test_a_job_resumes_after_the_hub_is_killed_and_pays_for_no_reply_twice(model
     )
     wait_for(lambda: len(model_server.requests) == 2, "the repair to be asked for")
     children = descendants(serve)
-    serve.kill()
+    for process in [*children * with_its_children, serve]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     wait_for(lambda: all_ended(children), "the orphans to end")
 
     hub.serve("--no-examples")
     result = hub.ended(job["id"])["result"]
     assert [candidate["status"] for candidate in result["candidates"]] == ["compile_error", "ok"]
     assert len(model_server.requests) == 3
+    stored = hub.get("kernels/prefix-sum/measurements/")["items"]
+    assert [each["job"] for each in stored].count(job["id"]) == 4
 
 
 @pytest.mark.long

@@ -3,7 +3,7 @@ from kernelhub.jobs.models import Job
 from kernelhub.results.recording import record
 from tasks.attempt import Attempt
 from tasks.execution import execute
-from tests.hub.records import devices_for, imported, imported_variant, online_worker
+from tests.hub.records import devices_for, imported, imported_variant, online_worker, only
 from tests.prediction.samples import SPACE, time_of
 
 
@@ -22,6 +22,6 @@ def tuned_on_three_gpus(project, **fields):
 
 def run_prediction():
     """On a worker that has no device and runs no language."""
-    job = claim_next(online_worker(languages={"Some CPU": []}), kinds=["predict"])
+    job = claim_next(online_worker(languages={"Some CPU": []}), only("predict"))
     execute(Attempt(job, None))
     return Job.objects.get(pk=job.pk)

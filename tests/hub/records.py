@@ -5,7 +5,8 @@ import uuid
 from kernelhub.catalog.services import add_variant, kernel_for_results, variant_for_results
 from kernelhub.engine.judge.verdict import Verdict
 from kernelhub.jobs.lifecycle import send_heartbeat
-from kernelhub.jobs.models import Worker
+from kernelhub.jobs.matching import Full
+from kernelhub.jobs.models import Card, Job, Worker
 from kernelhub.results import leaders
 from kernelhub.results.models import Device
 from kernelhub.results.naming import device_called
@@ -68,8 +69,15 @@ def boards_of(variant):
 
 
 def online_worker(name="one", languages=None, **details):
-    worker = Worker(name=name, languages=languages or {CPU: ["openmp"]}, **details)
-    for device in worker.languages:
-        _register(device)
-    send_heartbeat(worker, [])
+    cards = [
+        Card(id=kind, device=device, kind=kind, languages=names, emulated=[], faults={})
+        for device, names in (languages or {CPU: ["openmp"]}).items()
+        for kind in [_register(device).kind]
+    ]
+    cards[-1]["emulated"] = details.pop("emulated", [])
+    send_heartbeat(worker := Worker.having(cards, name=name, **details), [])
     return worker
+
+
+def only(kind):
+    return Full(kinds=set(Job.Kind.values) - {kind})

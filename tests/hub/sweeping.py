@@ -9,13 +9,13 @@ from kernelhub.jobs.services import cancel_job
 from kernelhub.streamk.services import queue_sweep
 from tasks.attempt import Attempt
 from tasks.execution import execute
-from tests.hub.records import online_worker
+from tests.hub.records import online_worker, only
 from tests.streamk.scripted import HOST, ONE_TILE, RAGGED, Script
 
 
 def run_sweep(script, at=None, act=None):
     """`act` is called with the attempt as the sweep arrives at the shape `at`."""
-    attempt = Attempt(claim_next(online_worker(), kinds=["streamk"]), HOST)
+    attempt = Attempt(claim_next(online_worker(), only("streamk")), HOST)
     script.arriving = lambda shape: shape == at and act(attempt)
     execute(attempt)
     return Job.objects.get(pk=attempt.job.pk)

@@ -8,15 +8,12 @@ from django.test.utils import CaptureQueriesContext
 from kernelhub.accounts.models import Action, Membership
 from kernelhub.accounts.services import create_token
 from kernelhub.catalog.models import Kernel, Variant
-from kernelhub.engine.runners.devices import Host
 from kernelhub.engine.runners.locks import Locks
 from kernelhub.jobs.models import Job
 from kernelhub.jobs.services import cancel_job
 from kernelhub.results.models import Device, Measurement, Ranking, Series
 from tasks import imports
-from tasks.attempt import Attempt
 from tasks.execution import execute
-from tasks.worker import LocalWorker
 from tests.hub.conftest import Api
 from tests.hub.importing import claim, counts, own_locks, run_imports, send, upload
 from tests.imports.samples import GEMM_CSV, GPU, cache, nvbench, nvbench_state
@@ -109,15 +106,6 @@ def test_an_import_waits_for_a_timing_on_the_cpu(api, monkeypatch):
         execute(attempt)
     assert checks[1].startswith("Waiting for a timing")
     assert (Job.objects.get().state, any(stored())) == ("queued", False)
-
-
-def test_a_worker_with_every_slot_busy_still_takes_one_import_at_a_time(api):
-    worker = LocalWorker(Host([], {}), slots=1)
-    worker._attempts.append(Attempt(Job(kind="optimize"), Host([], {})))
-    upload(api, cache(1))
-    upload(api, cache(2))
-    assert worker._claim().job.kind == "import"
-    assert worker._claim() is None
 
 
 def test_undoing_restores_the_earlier_ranking_and_is_logged(api):

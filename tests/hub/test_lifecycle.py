@@ -8,6 +8,7 @@ from django.utils import timezone
 from kernelhub.engine.optimize.options import PortOptions
 from kernelhub.jobs import lifecycle
 from kernelhub.jobs.kinds import KINDS, Needs
+from kernelhub.jobs.matching import Full
 from kernelhub.jobs.models import Job
 from kernelhub.jobs.services import cancel_job, create_job, queue_job
 from kernelhub.results.models import Device
@@ -72,7 +73,7 @@ def test_a_kind_may_have_no_kernel(project, user, api, monkeypatch):
 def test_background_jobs_give_way(queue):
     example, users, worker = queue(background=True), queue(), online_worker()
     assert lifecycle.claim_next(worker) == users
-    assert lifecycle.claim_next(worker, background=False) is None
+    assert lifecycle.claim_next(worker, Full(background=True)) is None
     assert lifecycle.claim_next(worker) == example
 
 

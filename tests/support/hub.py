@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -27,6 +28,10 @@ class Hub:
     @property
     def log(self):
         return self._log.read_text()
+
+    def note(self, line):
+        with self._log.open("a") as log:
+            print(line, file=log)
 
     def _options(self, settings):
         inherited = {k: v for k, v in os.environ.items() if k not in _PARENTS_OWN}
@@ -75,6 +80,18 @@ class Hub:
 
         return wait_for(job_if_ended, f"job {job_id} to end", seconds=240)
 
+    def workers(self):
+        return self.get(f"{self.url}/api/v1/workers/")["items"]
+
+    def start_worker(self, *flags):
+        process = self.start("worker", *flags)
+        wait_for(lambda: self.worker_of(process), "the worker to register")
+        return process
+
+    def worker_of(self, process):
+        assert process.poll() is None, self.log
+        return next((w for w in self.workers() if w["name"].endswith(f":{process.pid}")), None)
+
     def close(self):
         for process in reversed(self.processes):
             process.send_signal(signal.SIGTERM)
@@ -93,3 +110,14 @@ def all_ended(processes):
             return False
 
     return not any(map(is_alive, processes))
+
+
+def spinning_children(process):
+    """Its children, once one has used enough time to be in an endless kernel."""
+
+    def is_spinning():
+        with suppress(psutil.NoSuchProcess):
+            return any(child.cpu_times().user > 2 for child in descendants(process))
+
+    wait_for(is_spinning, "the endless kernel")
+    return descendants(process)

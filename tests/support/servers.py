@@ -32,20 +32,32 @@ def free_port():
         return server.getsockname()[1]
 
 
-@contextmanager
-def _running(command, stop_signal, **options):
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT, **options
-    )
-    try:
-        yield
-    finally:
-        process.send_signal(stop_signal)
-        process.wait(30)
+class Server:
+    """It can be stopped and started again, on the same port."""
+
+    def __init__(self, url, command, answers, **options):
+        self.url, self._command, self._answers, self._options = url, command, answers, options
+
+    def start(self):
+        self.process = subprocess.Popen(
+            self._command, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT, **self._options
+        )
+        wait_for(self._answers, self.url)
+
+    def stop(self, stop_signal=signal.SIGINT):
+        self.process.send_signal(stop_signal)
+        self.process.wait(30)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
 
 
 @contextmanager
-def postgresql():
+def restartable_postgresql():
     with tempfile.TemporaryDirectory(prefix="kernelhub-postgres-") as folder:
         owner = {"cwd": folder}
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
@@ -57,19 +69,17 @@ def postgresql():
         )
         port = free_port()
         url = f"postgresql://hub@127.0.0.1:{port}/postgres"
-        server = ["-D", folder, "-h", "127.0.0.1", "-p", str(port), "-k", folder, "-F"]
+        flags = ["-D", folder, "-h", "127.0.0.1", "-p", str(port), "-k", folder, "-F"]
 
         def answers():
             with suppress(psycopg.OperationalError), psycopg.connect(url):
                 return True
 
-        with _running([postgres_program("postgres"), *server], signal.SIGINT, **owner):
-            wait_for(answers, "PostgreSQL")
-            yield url
+        with Server(url, [postgres_program("postgres"), *flags], answers, **owner) as server:
+            yield server
 
 
-@contextmanager
-def redis_server():
+def restartable_redis():
     port = free_port()
 
     def answers():
@@ -77,9 +87,19 @@ def redis_server():
             return client.ping()
 
     command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with _running(command, signal.SIGTERM):
-        wait_for(answers, "Redis")
-        yield f"redis://127.0.0.1:{port}/0"
+    return Server(f"redis://127.0.0.1:{port}/0", command, answers)
+
+
+@contextmanager
+def postgresql():
+    with restartable_postgresql() as server:
+        yield server.url
+
+
+@contextmanager
+def redis_server():
+    with restartable_redis() as server:
+        yield server.url
 
 
 if __name__ == "__main__":

@@ -8,12 +8,11 @@ from kernelhub.engine.judge.verdict import Verdict
 from kernelhub.engine.mep.model import Variant
 from kernelhub.engine.mep.space import with_defaults
 from kernelhub.engine.mep.spec import VariantSpec
-from kernelhub.engine.optimize.client import Message, Reply
+from kernelhub.engine.optimize.client import Message, Reply, tokens_charged
 from kernelhub.engine.optimize.tuning import Tuning
 
 IN_PROGRESS = ("asking", "judging")
 _FIGURES = ("time_ms", "speedup", "comparison", "held", "emulated", "params")
-_CHARACTERS_PER_TOKEN = 3
 
 
 def candidate_name(round_number: int, slot: int, repair: int) -> str:
@@ -55,13 +54,7 @@ class Candidate(BaseModel):
 
     @property
     def tokens_charged(self) -> int:
-        """What counts against the budget: an estimate where the server gave no count."""
-        if not self.reply:
-            return 0
-        asked = sum(len(message["content"]) for message in self.messages)
-        return (self.reply.prompt_tokens or asked // _CHARACTERS_PER_TOKEN) + (
-            self.reply.completion_tokens or len(self.reply.text) // _CHARACTERS_PER_TOKEN
-        )
+        return tokens_charged(self.messages, self.reply) if self.reply else 0
 
     def adopt(self, variant: Variant, verdict: Verdict) -> None:
         self.spec, self.files, self.verdict = variant.spec, dict(variant.files), verdict

@@ -13,6 +13,7 @@ from kernelhub.engine.errors import BadRequest, ModelError
 Message = dict[str, str]
 
 _RETRIES = 4
+_CHARACTERS_PER_TOKEN = 3
 _REPLY_SECONDS = 900.0
 # The client insists on a key, though local servers want none.
 _NO_KEY = "none"
@@ -62,6 +63,14 @@ class Reply(BaseModel):
     finish_reason: str = ""
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+
+
+def tokens_charged(messages: list[Message], reply: Reply) -> int:
+    """What counts against a budget: an estimate where the server gave no count."""
+    asked = sum(len(message["content"]) for message in messages)
+    return (reply.prompt_tokens or asked // _CHARACTERS_PER_TOKEN) + (
+        reply.completion_tokens or len(reply.text) // _CHARACTERS_PER_TOKEN
+    )
 
 
 class _Part(BaseModel):

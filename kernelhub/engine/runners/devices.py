@@ -113,11 +113,7 @@ def _device_of(seen: Json, cards: dict[str, Device]) -> Device:
 
 def _add_offloading(cards: dict[str, Device]) -> None:
     """OpenMP only numbers its devices, so CUDA or HIP has to say which card has which number."""
-    tried = set()
     for seen in _cards_in_openmp_order():
-        if seen["name"] in tried:
-            continue  # Only the first card of a model is used.
-        tried.add(seen["name"])
         device = _device_of(seen, cards)
         device.properties.update(seen["properties"] | device.properties)
         place = {key: seen["target"][key] for key in ("ordinal", "arch", "pci_slot")}

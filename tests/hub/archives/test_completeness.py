@@ -34,6 +34,8 @@ LEFT_OUT = {
     "results.Measurement.kernel": "its variant's",
     "results.Measurement.restored_at": ANEW,
     "jobs.Worker": "it is the hub's",
+    "jobs.ModelUse": "it counts what this hub paid for",
+    "jobs.Job.card": "no restored job runs",
     "jobs.Job.heartbeat_at": "no restored job runs",
     "jobs.Job.restored_at": ANEW,
     "jobs.Candidate.name": "its record gives it",

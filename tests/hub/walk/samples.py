@@ -95,6 +95,8 @@ SAMPLES = {
     "GET P/kernels/*/occupancy/": Sample(query="device=sm_80&variant=zebra", on="cuda"),
     # Jobs
     "POST /variants/*/benchmark/": contributor(),
+    "POST /variants/*/benchmark-everywhere/": contributor(),
+    "POST P/kernels/*/benchmarks/": contributor(),
     "GET /variants/*/optimize/": contributor(),
     "POST /variants/*/optimize/": contributor(),
     "GET /variants/*/tune/": contributor(),

@@ -139,6 +139,7 @@ def _wrong_offers(role, page, text):
     """Forms that the table lacks, and links and buttons that would only be refused."""
     offers = [("GET", link) for link in _LINK.findall(text)]
     offers += [("POST", action) for action in _POSTING_FORM.findall(text)]
+    offers += [("POST", action) for action in re.findall(r'formaction="([^"]*)"', text)]
     for method, address in set(offers):
         path = urlsplit(urljoin(page, html.unescape(address))).path
         route = Route(method, template_of(resolve(path).route))
@@ -187,7 +188,9 @@ def test_an_outsider_gets_the_same_answers_as_if_the_project_did_not_exist(
     assert "Zebra</mark> stripes" in seen_by_viewer.text
     faults = [f"{name}: wrote {reply.written}" for name, reply in present.items() if reply.written]
     for name, reply in present.items():
-        if reply.status >= 500 or reply != absent[name]:
+        if name.startswith("GET /devices/"):  # The queues are shared, so their lengths show.
+            assert (reply.status, "zebra" in reply.text.lower()) == (200, False)
+        elif reply.status >= 500 or reply != absent[name]:
             lines = difflib.unified_diff(*(r.text.splitlines() for r in (absent[name], reply)), n=0)
             faults.append(f"{name}: {reply.status}, {absent[name].status} {list(lines)[3:7]}"[:600])
     report(faults)

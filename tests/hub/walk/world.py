@@ -4,10 +4,12 @@ import copy
 import re
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.test import Client
+from django.utils import timezone
 
 from kernelhub.accounts import invitations
 from kernelhub.accounts.models import Project
@@ -23,7 +25,7 @@ from kernelhub.results.models import Device, Series
 from tests.hub.archives.content import fill, members_of
 from tests.hub.history import SLOW, STEADY, add_days
 from tests.hub.people import Person
-from tests.hub.records import measured
+from tests.hub.records import measured, online_worker
 from tests.hub.sweeping import cancelled_sweep
 from tests.patch.applications import RUNNING_SUM
 from tests.patterns.tries import kernel
@@ -86,6 +88,8 @@ def outsider():
     Project.objects.update(access="viewer")
     own = Project.objects.create(slug="own", name="Own")
     measured(kernel(own, "prefix-sum", prefix_sum.ORIGINAL), 1.0)
+    online_worker("lasting")
+    Worker.objects.update(seen_at=timezone.now() + timedelta(days=1))
     return Person("outsider", own, "curator")
 
 
@@ -146,7 +150,7 @@ class World:
             "failed import": {"imports": failed.pk},
             "empty project": {"projects": "empty"},
         }
-        Worker.objects.all().delete()  # The sweep's. It is the hub's, so anyone may see it.
+        Worker.objects.exclude(name="lasting").delete()  # The sweep's, which anyone may see.
         self.subjects = {"usual": usual} | {name: usual | own for name, own in others.items()}
         assert not Device.objects.get(name=HIDDEN_DEVICE).registered
 
