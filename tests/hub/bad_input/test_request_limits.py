@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from kernelhub.engine import limits
+from kernelhub.engine.mep.bundle import pack
 from kernelhub.web.json_size import excess_in
 
 MOST, DEEPEST = limits.BODY_VALUES, limits.BODY_DEPTH
@@ -50,3 +51,11 @@ def test_too_many_fields_or_files_are_refused_by_name(api, browser, count, value
     for client, address in ((api.client, api.path("imports/")), (browser, "/imports/new/")):
         reply = client.post(address, {"file": [value() for _ in range(count)]})
         assert (reply.status_code, cause in reply.text) == (413, True), reply.text
+
+
+@pytest.mark.parametrize("route", ["kernels/", "sources/"])
+def test_archives_that_each_fit_are_refused_once_they_pass_the_limit_together(api, route):
+    archive = pack({"a.c": bytes(limits.UPLOAD_BYTES // 2 + 1)})
+    files = [SimpleUploadedFile(f"{number}.zip", archive) for number in range(limits.FILES)]
+    reply = api.client.post(api.path(route), {"file": files})
+    assert reply.json()["detail"] == "the files unpack to over 64 MiB together"
