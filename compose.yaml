@@ -71,7 +71,7 @@ services:
           devices: [{ driver: nvidia, count: all, capabilities: [gpu] }]
 
   database:
-    image: postgres:15 # The site's pg_dump, which is Debian's, must be no older.
+    image: postgres:15 # The version of the site's pg_dump, which is Debian's.
     user: postgres
     restart: unless-stopped
     shm_size: 1g

@@ -55,8 +55,8 @@ class _Commands(TyperGroup):
     """Loads only the command that is asked for: all of them would double each start."""
 
     def __init__(self, **options: Any) -> None:
-        stand_ins = {name: TyperCommand(name) for name in _PLACES}  # for "Did you mean"
-        super().__init__(**options | {"commands": stand_ins})
+        super().__init__(**options)
+        self.commands = {name: TyperCommand(name) for name in _PLACES}  # only for "Did you mean"
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in _PLACES:

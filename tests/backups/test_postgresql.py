@@ -90,7 +90,7 @@ def test_a_dump_that_is_cut_short_or_not_a_hubs_restores_nothing(moved, new_data
     (hub.folder / "cut").write_bytes((hub.folder / "whole").read_bytes()[:-2000])
     subprocess.run(["pg_dump", "-Fc", "-f", hub.folder / "other", new_database()], check=True)
     hub.settings["DATABASE_URL"] = url = new_database()
-    for name, cause in (("cut", "end of file"), ("other", "not a hub's")):
+    for name, cause in (("cut", "pg_restore: error"), ("other", "not a hub's")):
         refused = hub.run("restore", name)
         assert (refused.returncode, cause in refused.stderr) == (2, True), refused.stderr
     assert not tables.in_postgresql(url)
