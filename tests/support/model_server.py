@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -87,8 +88,9 @@ class ModelServer:
                 self.send_header("content-length", str(len(body)))
                 for name, value in response.headers.items():
                     self.send_header(name, value)
-                self.end_headers()
-                self.wfile.write(body)
+                with suppress(ConnectionError):  # Tests kill and cancel its clients.
+                    self.end_headers()
+                    self.wfile.write(body)
 
             def log_message(self, *arguments):
                 pass
