@@ -55,10 +55,10 @@ class Table:
         lead = lead or sum(_is_whole(cell, ".") - _is_whole(cell, ",") for cell in set(whole))
         doubtful = {cell for cell, (point, comma) in readings.items() if point != comma}
         if doubtful and not lead:
-            row = next(row for row in self.rows if doubtful.intersection(row.cells))
-            cell = next(cell for cell in row.cells if cell in doubtful)
-            raise self.error(
-                row,
+            found = ((row, cell) for row in self.rows for cell in row.cells if cell in doubtful)
+            # A number may have been taken from a longer cell, such as `1,250 ms`.
+            row, cell = next(found, (None, min(doubtful)))
+            raise Place(self.file, f"line {row.line}" if row else "").error(
                 f"{cell!r} may hold a decimal mark or a thousands separator; "
                 "save the file with no thousands separators and another number of decimals",
             )

@@ -4,6 +4,7 @@ import ast
 import functools
 import math
 import operator
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -16,6 +17,7 @@ Value = bool | int | float | str
 Functions = Mapping[str, Callable[..., Any]]
 
 _WIDEST_INTEGER_BITS = 256
+_DEEPEST = 100
 
 
 class ExpressionError(ValueError):
@@ -75,7 +77,7 @@ def parse(text: str) -> ast.expr:
     if len(text) > limits.EXPRESSION_CHARACTERS:
         raise ExpressionError(f"an expression may have {limits.EXPRESSION_CHARACTERS} characters")
     try:
-        tree = ast.parse(" ".join(text.split()), mode="eval").body
+        tree = ast.parse(" ".join(re.sub("#.*", "", text).split()), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         hint = "; write and, or, not" if any(c in text for c in ("&&", "||", "!")) else ""
         raise ExpressionError(f"{text!r} is not an expression{hint}") from None
@@ -88,6 +90,11 @@ def parse(text: str) -> ast.expr:
             raise ExpressionError(
                 f"{text!r} may hold only names, numbers, arithmetic, comparisons and functions"
             )
+    layer: list[ast.AST] = [tree]
+    for _ in range(_DEEPEST):
+        layer = [inner for node in layer for inner in ast.iter_child_nodes(node)]
+    if layer:
+        raise ExpressionError(f"an expression may be nested {_DEEPEST} deep")
     return tree
 
 

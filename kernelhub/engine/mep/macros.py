@@ -7,6 +7,8 @@ from typing import Any
 from kernelhub.engine.mep.expressions import Value, evaluate
 from kernelhub.engine.mep.model import Variant
 
+_NOT_CODE = r""""(?:\\[\s\S]|[^"\\\n])*+"?|'\\?"'|//(?:\\\n|.)*+|/\*(?s:.*?)(?:\*/|\Z)"""
+
 
 def macros_of(
     variant: Variant, scope: Mapping[str, Value], params: Mapping[str, Value]
@@ -28,6 +30,10 @@ def without_macros(source: str, macros: Mapping[str, str]) -> str:
     """Blanks the source's own definitions of `macros`, keeping its line numbers."""
     if not macros:
         return source
-    directive = rf"^[ \t]*#[ \t]*(define|undef)[ \t]+({'|'.join(macros)})\b"
-    body = r'(?:"[^"\n]*"|//(?:\\\n|.)*|/\*(?s:.*?)(?:\*/|\Z)|\\\n|.)*+'
-    return re.sub(directive + body, lambda m: "\n" * m[0].count("\n"), source, flags=re.MULTILINE)
+    directive = rf"^(?:[ \t]|/\*.*?\*/)*+#[ \t]*(?:define|undef)[ \t]+(?:{'|'.join(macros)})\b"
+    return re.sub(
+        rf"({directive}(?:{_NOT_CODE}|\\\n|.)*+)|{_NOT_CODE}",
+        lambda found: "\n" * found[0].count("\n") if found[1] else found[0],
+        source,
+        flags=re.MULTILINE,
+    )

@@ -106,7 +106,7 @@ def _tabulated(table: Table) -> Iterator[Shape]:
 
     def size(row: Row, name: str, column: int | None) -> int:
         value = values.get(row[column])
-        if value is None or not value.is_integer() or not 1 <= value < 1e18:
+        if value is None or not value.is_integer() or not 1 <= value < 2**53:
             raise table.error(row, f"{name} is {row[column][:40]!r}, not a whole number from 1")
         if re.fullmatch("0[0-9]{2}", row[column]):
             raise table.error(row, f"{name} is {row[column]!r}, a part of a number; {_UNGROUPED}")

@@ -8,6 +8,7 @@ from kernelhub.engine.extract.reading.arithmetic import integer_value
 from kernelhub.engine.extract.reading.tokens import Token, after_group, depth_change
 
 MOST_TOKENS = 3_000_000
+_HIDDEN_PER_TOKEN = 32  # A long chain of macros costs time, though it makes few tokens.
 
 
 @dataclass(eq=False)
@@ -54,7 +55,7 @@ class Expander:
         while pending:
             token = pending.pop()
             macro = None if token.text in token.hidden else self.macros.get(token.text)
-            call = _take_call(pending) if macro and macro.parameters is not None else []
+            call = self._take_call(pending) if macro and macro.parameters is not None else []
             if not macro or (macro.parameters is not None and not call):
                 done.append(token)
                 continue
@@ -62,13 +63,32 @@ class Expander:
             last = call[-1] if call else token
             end = max(token.end, last.end) if last.source is token.source else token.end
             hidden = (token.hidden & last.hidden) | {macro.name}
-            made = self._replacement(macro, call, token)
-            self.charge(len(made) + 1)
+            made = _in_place_of(token, self._replacement(macro, call, token))
+            self.charge(1 + len(hidden) // _HIDDEN_PER_TOKEN)
             pending += (
-                Token(new.text, token.source, token.start, end, new.hidden | hidden, new.constant)
+                new._replace(
+                    source=token.source,
+                    start=token.start,
+                    end=end,
+                    hidden=new.hidden | hidden if new.hidden else hidden,
+                )
                 for new in reversed(made)
             )
         return done
+
+    def _take_call(self, pending: list[Token]) -> list[Token]:
+        if not pending or pending[-1].text != "(":
+            return []
+        depth = 0
+        for index in range(len(pending) - 1, -1, -1):
+            depth += (pending[index].text == "(") - (pending[index].text == ")")
+            if not depth:
+                call = pending[index:][::-1]
+                del pending[index:]
+                self.charge(len(call))
+                return call
+        self.charge(len(pending))
+        return []
 
     def _replacement(self, macro: Macro, call: list[Token], at: Token) -> list[Token]:
         if macro.parameters is None and (number := _number_in(macro.body)):
@@ -83,10 +103,11 @@ class Expander:
                 continue
             part = arguments.get(token.text, [token])
             if token.text in arguments and before == "#":
-                words = " ".join(word.text for word in part)
-                part = [token._replace(text='"' + re.sub(r'(["\\])', r"\\\1", words) + '"')]
+                self.charge(sum(len(word.text) for word in part))
+                part = [macro.body[index - 1]._replace(text=_quoted(part))]
             elif token.text in arguments and "##" not in (before, *after):
-                part = self.expand(part)
+                part = _in_place_of(token, self.expand(part))
+            self.charge(len(part) or 1)
             if before == "##" and made and made[-1].text == ",":
                 made[-1:] = [made[-1], *part] if part else []
             elif before == "##" and made and part and not was_empty:
@@ -96,6 +117,15 @@ class Expander:
                 made += part
             was_empty = not part
         return made
+
+
+def _in_place_of(token: Token, made: list[Token]) -> list[Token]:
+    return [made[0]._replace(follows_space=token.follows_space), *made[1:]] if made else []
+
+
+def _quoted(tokens: list[Token]) -> str:
+    words = "".join(" " * token.follows_space + token.text for token in tokens).lstrip()
+    return '"' + re.sub(r'(["\\])', r"\\\1", words) + '"'
 
 
 def _number_in(body: list[Token]) -> str:
@@ -108,20 +138,11 @@ def _number_in(body: list[Token]) -> str:
     if not words or not (is_product or is_closed) or any(token.is_name for token in body):
         return ""
     value = integer_value(words)
-    return str(value) if value is not None and value >= 0 else ""
-
-
-def _take_call(pending: list[Token]) -> list[Token]:
-    if not pending or pending[-1].text != "(":
-        return []
-    depth = 0
-    for index in range(len(pending) - 1, -1, -1):
-        depth += (pending[index].text == "(") - (pending[index].text == ")")
-        if not depth:
-            call = pending[index:][::-1]
-            del pending[index:]
-            return call
-    return []
+    is_unsigned = any("u" in word.lower() for word in words)
+    # Outside `#if`, an unsigned number may wrap at 32 bits.
+    if value is None or value < 0 or (is_unsigned and not {"-", "~"}.isdisjoint(words)):
+        return ""
+    return str(value) + "u" * is_unsigned
 
 
 def _arguments(macro: Macro, call: list[Token]) -> dict[str, list[Token]]:

@@ -182,9 +182,10 @@ def cut(unit: Unit, tokens: list[Token]) -> Iterator[Piece]:
             scopes.append(())
         elif head:
             has_body = opens and _is_function_head(head)
-            while end < len(tokens) and tokens[end].text == "{":
-                end = after_group(tokens, end)
-                end = end - 1 if has_body else _head_at(tokens, end)[0]
+            if has_body:
+                end = after_group(tokens, end) - 1
+            while not has_body and end < len(tokens) and tokens[end].text == "{":
+                end = _head_at(tokens, after_group(tokens, end))[0]
             yield Piece(unit, tokens[index : end + 1], sum(scopes, ()), has_body)
         index = end + 1
 

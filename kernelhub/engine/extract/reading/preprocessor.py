@@ -24,6 +24,7 @@ COMMAND_LINE, BUILT_IN = "-D", "the compiler"
 MOST_FILE_BYTES = 8 << 20
 MOST_UNITS = 200
 _DEEPEST_INCLUDE = 50
+_CHARACTERS_PER_TOKEN = 200  # Comments cost time too, in a file that is included again and again.
 _UNITS = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".cl", ".ocl")
 _HEADERS = (".h", ".hh", ".hpp", ".cuh")
 _PREDEFINED: dict[Language, str] = {
@@ -84,6 +85,11 @@ class _Branch:
     was_taken: bool
 
 
+def _is_live(branches: list[_Branch]) -> bool:
+    """No branch inside a dead one is ever taken."""
+    return not branches or branches[-1].is_live
+
+
 class Preprocessor(Expander):
     def __init__(self, sources: Sources, language: Language, is_cpp: bool) -> None:
         super().__init__()
@@ -106,9 +112,10 @@ class Preprocessor(Expander):
         branches: list[_Branch] = []
         run: list[Token] = []
         skipped_from = 0
+        self.charge(len(source.text) // _CHARACTERS_PER_TOKEN)
         for line in lines_of(source):
             self.charge(len(line))
-            is_live = all(branch.is_live for branch in branches)
+            is_live = _is_live(branches)
             if line[0].text != "#":
                 run += line if is_live else []
                 continue
@@ -117,7 +124,7 @@ class Preprocessor(Expander):
             if word in ("if", "ifdef", "ifndef", "elif", "else", "endif"):
                 self._branch(word, line, branches)
                 skipped_from = line[0].start if is_live else skipped_from
-                if all(branch.is_live for branch in branches):
+                if _is_live(branches):
                     source.conditionals.append((skipped_from, line[-1].end))
             elif is_live and line[2:]:
                 self._obey(word, line, depth)
@@ -136,8 +143,7 @@ class Preprocessor(Expander):
 
     def _branch(self, word: str, line: list[Token], branches: list[_Branch]) -> None:
         if word.startswith("if"):
-            is_dead = not all(branch.is_live for branch in branches)
-            branches.append(_Branch(False, was_taken=is_dead))
+            branches.append(_Branch(False, was_taken=not _is_live(branches)))
         if not branches:
             raise BadRequest(f"{line[0].source.place(line[0].start)}: #{word} without #if")
         if word == "endif":

@@ -44,6 +44,7 @@ class Token(NamedTuple):
     end: int
     hidden: frozenset[str] = frozenset()  # macros that may not expand it again
     constant: str = ""  # the macro that stands for just this number
+    follows_space: bool = False
 
     @property
     def is_name(self) -> bool:
@@ -56,12 +57,15 @@ class Token(NamedTuple):
 
 def lines_of(source: Inclusion) -> Iterator[list[Token]]:
     line: list[Token] = []
+    last_end = 0
     for found in _TOKEN.finditer(source.text):
         if found["newline"] and line:
             yield line
             line = []
         elif not found["space"] and not found["newline"]:
-            line.append(Token(found[0], source, *found.span()))
+            start, end = found.span()
+            line.append(Token(found[0], source, start, end, follows_space=start > last_end))
+            last_end = end
     if line:
         yield line
 

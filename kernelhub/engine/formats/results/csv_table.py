@@ -55,12 +55,7 @@ def decimal_mark(table: Table, separator: str, time: int, sizes: list[int]) -> s
     cells = {cell for row in rows for cell in row.cells if re.search("[.,]", cell)} | times
     if not times and separator != ";" and not any("," in cell for cell in cells):
         return "."
-    try:
-        return table.decimal_mark(cells, (row[size] for row in rows for size in sizes))
-    except StopIteration:  # The doubtful cells all have a unit after their number.
-        raise BadRequest(
-            f"{min(times)!r} may hold a decimal mark or a thousands separator"
-        ) from None
+    return table.decimal_mark(cells, (row[size] for row in rows for size in sizes))
 
 
 def _decoded(content: bytes) -> str:

@@ -1,5 +1,6 @@
 """Kernel Tuner's cache files. Their times are in ms."""
 
+import re
 import statistics
 from collections.abc import Iterator
 from typing import Any
@@ -19,6 +20,8 @@ from kernelhub.engine.formats.results.times import required_unit, samples_from
 
 _TUNERS_OWN_TIMES = ("verification_time", "benchmark_time", "strategy_time", "framework_time")
 _FAILED = 1e20
+_NOT_MARKS = bytes(set(range(256)) - set(b'"{}'))
+_LONGEST_RECORD = 16 << 20
 
 
 def status_of(error: object) -> str:
@@ -27,14 +30,16 @@ def status_of(error: object) -> str:
 
 def closed(content: bytes) -> tuple[bytes, bool]:
     """A cache up to its last whole record, and whether a part of another followed."""
-    end, depth = len(content), content.count(b"{") - content.count(b"}")
-    for _ in range(1000):
-        if (brace := content.rfind(b"}", 0, end)) < 0:
-            break
-        depth -= content.count(b"{", brace, end)
-        if depth == 2:  # Inside the file and its cache, and between two records.
-            return content[: brace + 1] + b"}}", bool(content[brace:].strip(b"},\0 \t\r\n"))
-        end, depth = brace, depth + 1
+    plain = content.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    marks = plain.translate(None, _NOT_MARKS).replace(b'""', b"")
+    braces = re.sub(rb'"[^"]*"?', b"", marks)
+    depth = braces.count(b"{") - braces.count(b"}")
+    end = plain.rindex(b'"') if marks.count(b'"') % 2 else len(plain)
+    for mark in re.finditer(rb'"[^"]*"|[{}]', plain[max(0, end - _LONGEST_RECORD) : end][::-1]):
+        if mark[0] == b"}" and depth == 2:  # Inside the file and its cache, between two records.
+            after = end - mark.start()
+            return content[:after] + b"}}", bool(content[after:].strip(b"},\0 \t\r\n"))
+        depth += (mark[0] == b"}") - (mark[0] == b"{")
     return b'{"tune_params_keys": [], "cache": {}}', False
 
 

@@ -125,7 +125,7 @@ class Reading:
 def params_from(values: Mapping[str, Any]) -> dict[str, Value]:
     """A list, a null or a NaN becomes its JSON text."""
     return {
-        name: value
+        str(name): value
         if isinstance(value, int | str) or _is_figure(value)
         else to_json(value).decode()
         for name, value in values.items()
@@ -134,7 +134,9 @@ def params_from(values: Mapping[str, Any]) -> dict[str, Value]:
 
 def metrics_from(values: Mapping[str, Any], without: Collection[str] = ()) -> dict[str, float]:
     return {
-        name: value for name, value in values.items() if name not in without and _is_figure(value)
+        str(name): value
+        for name, value in values.items()
+        if name not in without and _is_figure(value)
     }
 
 
