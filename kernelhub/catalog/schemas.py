@@ -1,18 +1,28 @@
+import json
 from datetime import datetime
 from typing import Any
 
 from ninja import Field, Schema
-from pydantic import SkipValidation
+from pydantic import SkipValidation, field_validator
 
 from kernelhub.catalog.models import Kernel, Revision, Variant
+from kernelhub.engine import limits
 from kernelhub.engine.mep.spec import MepSpec, Name, Prose, VariantSpec
 from kernelhub.history.commits import Checkout
+
+
+def _no_larger_than_a_file(keys: Any) -> Any:
+    if len(json.dumps(keys)) > limits.TEXT_FILE_BYTES:
+        raise ValueError(f"is larger than {limits.TEXT_FILE_BYTES // limits.MIB} MiB")
+    return keys
 
 
 class KernelIn(Checkout):
     # The engine validates `mep` together with its files, so that errors read the same everywhere.
     mep: SkipValidation[MepSpec] = Field(description="The keys of mep.toml")
     files: dict[str, str] = Field(description="The text of each file that the MEP names")
+
+    _check_size = field_validator("mep")(_no_larger_than_a_file)
 
 
 class VariantIn(Checkout):
@@ -24,6 +34,8 @@ class VariantIn(Checkout):
     name: Name | None = Field(None, description="Default: the source's name")
     note: Prose = ""
     parent: int | Name | None = Field(None, description="An id or name. Default: the original")
+
+    _check_size = field_validator("variant")(_no_larger_than_a_file)
 
 
 class KernelOut(Schema):

@@ -62,7 +62,7 @@ class Report(Table):
     variant: int | Prose | None = Field(None, description="An id or name")
     sizes: dict[SizeName, Annotated[int, Field(ge=0, lt=10**18)]] = Field({}, max_length=64)
     cache_mode: Literal["cold", "warm", "unstated"] = "unstated"
-    samples_ms: list[Milliseconds] = Field([], max_length=10_000)
+    samples_ms: list[Milliseconds] = Field([], max_length=10_000, fail_fast=True)
     measured_at: Annotated[AwareDatetime, Field(gt=datetime(2000, 1, 1, tzinfo=UTC))] | None = None
     message: Prose = ""
     commit: Line | None = None

@@ -18,6 +18,7 @@ _EXAMPLE = "1760x16x1760\n4096, 128, 4096\n512x8x500000 TN"
 
 class SweepForm(ProjectForm):
     shapes = forms.CharField(
+        max_length=limits.TEXT_FILE_BYTES,
         required=False,
         strip=False,
         widget=forms.Textarea(

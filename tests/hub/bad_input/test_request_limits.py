@@ -59,3 +59,16 @@ def test_archives_that_each_fit_are_refused_once_they_pass_the_limit_together(ap
     files = [SimpleUploadedFile(f"{number}.zip", archive) for number in range(limits.FILES)]
     reply = api.client.post(api.path(route), {"file": files})
     assert reply.json()["detail"] == "the files unpack to over 64 MiB together"
+
+
+def test_keys_sent_as_json_have_the_limit_of_a_toml_file(api, original):
+    keys = {"launch": [{}] * 300_000}
+    for route, name in (("kernels/", "mep"), ("kernels/prefix-sum/variants/", "variant")):
+        reply = api.post(route, {name: keys, "files": {}})
+        assert reply.json()["detail"] == f"{name}: is larger than 1 MiB"
+
+
+def test_a_result_whose_samples_are_all_wrong_has_one_problem(api, original):
+    result = {"device": "A", "time_ms": 1, "samples_ms": ["1 ms"] * 10_000}
+    reply = api.post("kernels/prefix-sum/measurements/", [result])
+    assert [problem["key"] for problem in reply.json()["problems"]] == ["[0].samples_ms[0]"]
