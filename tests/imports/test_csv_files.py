@@ -197,3 +197,8 @@ def test_equal_rows_are_each_a_result():
 def test_kernels_that_come_to_share_a_name_stay_apart_as_variants():
     results = read("kernel,time_ms\nnaive,2\ntiled,1\n", kernel="gemm").results
     assert [(r.kernel, r.variant) for r in results] == [("gemm", "naive"), ("gemm", "tiled")]
+
+
+def test_a_doubtful_time_before_its_unit_is_refused():
+    with pytest.raises(BadRequest, match="'2,035' may hold a decimal mark"):
+        read("tile;time\n16;2,035 us\n", device="GPU")

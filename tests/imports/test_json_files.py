@@ -231,3 +231,15 @@ def test_a_value_of_the_wrong_kind_is_never_a_crash(document):
         except BadRequest:
             continue
         assert all((r.status == "ok") == bool(r.time_ms and r.time_ms > 0) for r in results)
+
+
+@pytest.mark.parametrize("note", ["{", "}", '"}', "\\"])
+def test_a_brace_in_text_does_not_confuse_a_cut_cache(note):
+    text = cache({"time": 1, "note": note}, {"time": 2, "note": note})
+    assert [result.time_ms for result in read(text[:-6]).results] == [1]
+
+
+def test_an_axis_that_is_named_by_no_text_gets_a_name():
+    axes = [{"name": float("nan"), "type": "string", "value": "F32"}]
+    (result,) = read(nvbench(copy=[nvbench_state(cold=1, axis_values=axes)])).results
+    assert result.params == {"nan": "F32"}

@@ -105,3 +105,12 @@ def test_a_number_is_finite_and_real(text):
 
 def test_a_function_is_not_among_the_names_read():
     assert names_in("max(n, min) + ceil_div(m, 2)") == {"n", "m", "min"}
+
+
+def test_a_comment_ends_with_its_line():
+    assert evaluate("n  # rows\n + 1", {"n": 4}) == 5
+
+
+def test_deep_nesting_is_refused():
+    with pytest.raises(ExpressionError, match="nested 100 deep"):
+        evaluate("-" * 400 + "n < 3", {"n": 4})

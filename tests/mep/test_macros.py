@@ -48,3 +48,8 @@ def test_sizes_share_a_build_unless_a_define_uses_them():
     plain, sized = mep_with(), mep_with({"original.defines": {"N": "n"}})
     assert plan_of(plain, n=5).program == plan_of(plain).program
     assert plan_of(sized, n=5).program != plan_of(sized).program
+
+
+def test_a_definition_inside_a_comment_is_left_alone():
+    source = "/* was\n#define B 2 */\nint x = B;\n"
+    assert program_of(source).files["original.cl"] == source

@@ -119,3 +119,9 @@ def test_comments_and_layout_do_not_make_a_new_variant():
     reworded = "/* Faster! */\n" + ORIGINAL.replace("    ", "\t").replace(";\n", "; // tuned\n")
     assert of(reworded) == fingerprint(MEP.original)
     assert of(ORIGINAL.replace("<=", "<")) != fingerprint(MEP.original)
+
+
+@pytest.mark.parametrize("run", ["\n", " ", '\\"', "scan("])
+def test_a_reply_that_repeats_itself_is_still_read(run):
+    source = f"{FAST}{run * 100_000}x\n"
+    assert propose(fenced(source)).variant.source == source

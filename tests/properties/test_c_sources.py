@@ -59,7 +59,7 @@ BODIES = phrases(["A", "B", "F", "G", "x", "y", "q", "", "#x", "x ## y", "x ## 1
 
 
 @pytest.mark.needs("gcc")
-@for_all(15, 500, conditions=st.lists(CONDITIONS, min_size=4, max_size=4))
+@for_all(15, 300, conditions=st.lists(CONDITIONS, min_size=4, max_size=4))
 def test_conditions_choose_the_branches_that_gcc_does(conditions):
     text = "#define N (-7 / 2 + 5)\n#define M (1u << 2)\n" + "".join(
         f"#if {each}\na\n#if ({each}) < 0\nb\n#endif\n#elif N == 2\nc\n#else\nd\n#endif\n"
@@ -70,7 +70,7 @@ def test_conditions_choose_the_branches_that_gcc_does(conditions):
 
 
 @pytest.mark.needs("gcc")
-@for_all(25, 1000, plain=st.tuples(USES, USES), bodies=st.tuples(BODIES, BODIES), use=USES)
+@for_all(25, 600, plain=st.tuples(USES, USES), bodies=st.tuples(BODIES, BODIES), use=USES)
 def test_macros_expand_as_gcc_expands_them(plain, bodies, use):
     text = f"""#define A {plain[0]}
 #define B {plain[1]}

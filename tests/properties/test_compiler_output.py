@@ -65,7 +65,7 @@ def test_ptx_gives_each_kernels_offsets_and_resources(kernels):
 
 
 @pytest.mark.needs("hipcc")
-@for_all(1, 6, kernels=KERNELS)
+@for_all(2, 6, kernels=KERNELS)
 def test_amd_assembly_gives_each_kernels_offsets_and_resources(kernels):
     command = ["env", "HIP_PLATFORM=amd", tools.find("hipcc"), "--offload-arch=gfx90a"]
     command += ["--cuda-device-only", "-S", "-xhip"]

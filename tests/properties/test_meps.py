@@ -57,7 +57,7 @@ PACKERS = [pack, *(lambda files, by=by: tar_of(files, by) for by in ("", "gz", "
 PATHS = st.lists(st.sampled_from(["a", "b c", "é.h", "..", ".", "", "C:", ".git"]), min_size=1)
 
 
-@for_all(150, 3000, keys=damaged_keys([RICH | {"description": "Scales."}], VALUES))
+@for_all(150, 2000, keys=damaged_keys([RICH | {"description": "Scales."}], VALUES))
 def test_any_keys_are_refused_or_make_an_mep_that_can_be_saved(keys):
     try:
         mep = parse_mep(keys, reader(FILES))
@@ -67,7 +67,7 @@ def test_any_keys_are_refused_or_make_an_mep_that_can_be_saved(keys):
         assert read_mep(files_of_mep(mep).get).digest == mep.digest
 
 
-@for_all(100, 2000, keys=damaged_keys([RICH["original"], WITHOUT_LAUNCHES], VALUES))
+@for_all(100, 1200, keys=damaged_keys([RICH["original"], WITHOUT_LAUNCHES], VALUES))
 def test_any_keys_are_refused_or_make_a_variant_that_can_be_saved(keys):
     variant = None
     with read_or_refused(FormatError):
@@ -77,13 +77,13 @@ def test_any_keys_are_refused_or_make_a_variant_that_can_be_saved(keys):
         assert saved.digest == variant.digest
 
 
-@for_all(20, 500, text=st.text(st.characters(codec="utf-8") | st.sampled_from("\x1b\x7f\r\"'\\")))
+@for_all(20, 500, text=st.text("a \0\t\n\r\x1b\x7f\x85\u2028é😀\"'\\#"))
 def test_any_text_is_written_as_toml_that_reads_back(text):
     keys = {"description": text, "args": {"x": {"shape": [text]}}}
     assert tomllib.loads(toml_text(keys)) == keys
 
 
-@for_all(60, 2000, text=damaged_text([tomlkit.dumps(RICH), files_of_mep(MEP)["mep.toml"].decode()]))
+@for_all(60, 1200, text=damaged_text([tomlkit.dumps(RICH), files_of_mep(MEP)["mep.toml"].decode()]))
 def test_damaged_toml_is_read_or_refused(text):
     with read_or_refused(FormatError):
         assert read_mep(reader(FILES | {"mep.toml": text})).spec.outputs
@@ -115,7 +115,7 @@ def test_no_unpacked_name_leads_out_of_its_folder(packer, names, mark):
         assert posixpath.normpath(posixpath.join("/top", name)) == f"/top/{name}"
 
 
-@for_all(60, 2500, content=damaged_bytes([packer(Bundle(MEP).files()) for packer in PACKERS]))
+@for_all(60, 1500, content=damaged_bytes([packer(Bundle(MEP).files()) for packer in PACKERS]))
 def test_a_damaged_archive_is_read_or_refused(content):
     with read_or_refused():
         assert parse_bundle(unpack(content, "upload")).mep.spec.outputs

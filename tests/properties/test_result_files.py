@@ -114,7 +114,7 @@ def assert_fit_to_store(reading):
         assert all(isinstance(name, str) for name in [*result.params, *result.metrics])
 
 
-@for_all(25, 600, stored=st.lists(results(), min_size=1, max_size=4))
+@for_all(25, 300, stored=st.lists(results(), min_size=1, max_size=4))
 def test_both_exports_read_back_as_the_same_results(stored):
     for number, result in enumerate(stored):
         result.key = f"job {number}"

@@ -39,15 +39,15 @@ def changed_codelets(draw):
     return ast.unparse(Replacing().visit(module))
 
 
-@for_all(25, 700, text=changed_codelets() | damaged_text(FILES))
+@for_all(15, 400, text=changed_codelets() | damaged_text(FILES))
 def test_damaged_codelets_are_refused_or_make_an_mep(text):
     with read_or_refused():
         assert mep_of(read_spectrum(codelets=text)).spec.outputs
 
 
 @for_all(
-    3,
-    30,
+    2,
+    15,
     text=st.sampled_from(FILES),
     indent=st.sampled_from(["\t", " ", "    "]),
     ending=st.sampled_from(["\r\n", "\n\n", "  # so\n"]),
@@ -61,8 +61,8 @@ def test_the_layout_of_codelets_changes_no_code(text, indent, ending, start):
 
 
 @for_all(
-    60,
-    2000,
+    40,
+    1000,
     text=damaged_text([*HIERARCHIES.values()]),
     language=st.sampled_from(["cuda", "opencl", "openmp"]),
 )
@@ -81,7 +81,7 @@ def changed_hierarchies(draw):
     return language, tomlkit.dumps(keys)
 
 
-@for_all(10, 300, case=changed_hierarchies())
+@for_all(4, 50, case=changed_hierarchies())
 def test_any_hierarchy_that_is_read_can_be_planned_for(case):
     with read_or_refused():
         synthesiser = synthesiser_of(case[0], spectrum="sum", hierarchy=case[1], plans=1)

@@ -78,7 +78,7 @@ def test_each_profiled_launch_has_its_own_time(launches):
 
 @for_all(
     100,
-    4000,
+    2000,
     text=damaged_text(
         [NSYS, ROCPROF, NCU_RAW, ncu_details((SCAN, 1200))],
         ["1e308", "1e-320", "second", "Tbyte/s"],

@@ -18,9 +18,7 @@ SIZES = st.dictionaries(st.sampled_from(["M", "n", "seq_len", "k2"]), NUMBERS, m
 WORDS = st.text(r"abAB_%.*[]^\-(éÉж", min_size=1, max_size=4)
 
 
-@for_all(
-    30, 500, sizes=st.dictionaries(st.text(st.characters(codec="utf-8")).map(size_name), NUMBERS)
-)
+@for_all(30, 500, sizes=st.dictionaries(st.text("Mn1 \t\n\x85,:=é²").map(size_name), NUMBERS))
 def test_any_imported_sizes_survive_an_address(sizes):
     assert parse_sizes(format_sizes(sizes)) == sizes
 

@@ -79,3 +79,8 @@ def test_a_column_major_call_swaps_m_with_n_and_a_with_b(given):
     options = StreamKOptions(shapes=given, column_major=True)
     assert options.shape_list == [Shape(2, 1, 3, trans_a=True)]
     assert StreamKOptions.model_validate(options.model_dump()) == options
+
+
+def test_a_size_that_would_be_rounded_is_refused():
+    with pytest.raises(BadRequest, match="K is '99999999999999999'"):
+        read_shapes("M,N,K\n1,2,99999999999999999\n")

@@ -14,11 +14,13 @@ from kernelhub.engine.mep.spec import VariantSpec
 from kernelhub.engine.optimize.answer import Block, final_answer, read_answer
 from kernelhub.engine.optimize.client import Reply
 
-_C_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*"|//[^\n]*|/\*.*?(?:\*/|\Z)|\w+|[-+&|<>]+|\S', re.DOTALL)
+_C_TOKEN = re.compile(
+    r'"(?:\\.|[^"\\\n])*+"?|//[^\n]*|/\*.*?(?:\*/|\Z)|\w+|[-+&|<>]+|\S', re.DOTALL
+)
 _TOML_START = re.compile(
     rf"(\s*#.*\n)*\s*(\[\[?(\w+\.)?launch\]|({'|'.join(VariantSpec.model_fields)})\s*=)"
 )
-_ELISION = re.compile(r"^\s*(//|/\*)?\s*(\.\.\.|…)|(//|/\*|\{)\s*(\.\.\.|…)", re.MULTILINE)
+_ELISION = re.compile(r"(^[ \t]*+|(//|/\*|\{)\s*+)(\.\.\.|…)", re.MULTILINE)
 _CPP_FENCE = re.compile(r"(```|~~~) *(cpp|c\+\+|cxx)", re.IGNORECASE)
 _NOT_SOURCE = ("sh", "bash", "shell", "console", "diff", "json", "python")
 _IDEA_CHARACTERS = 300
@@ -104,7 +106,8 @@ def _whole_file(sources: list[str], tables: list[str], parent: Variant) -> str:
     old_code = _code(parent.source)
 
     def merit(source: str) -> tuple[int, ...]:
-        defined = sum(bool(re.search(rf"\b{name}\s*\([^;{{]*\{{", source)) for name in called)
+        heads = " ".join(part for part, end in re.findall(r"([^;{]+)(\{?)", source) if end)
+        defined = sum(bool(re.search(rf"\b{name}\s*\(", heads)) for name in called)
         is_whole, is_new = not _ELISION.search(source), _code(source) != old_code
         return defined, is_whole, is_new, 0 if defined else len(source)
 

@@ -32,16 +32,16 @@ class Program:
         is_hip = any(file.endswith(".hip") or _HIP.search(text) for file, text in texts.items())
         languages = {f: language or _language_of(f, text, is_hip) for f, text in texts.items()}
         self.units: list[Unit] = []
+        self._named: dict[str, list[Piece]] = defaultdict(list)
         try:
             # OpenCL comes last, since its host may define macros for it.
             for file in sorted(texts, key=lambda file: languages[file] == "opencl"):
                 self.units.append(self._unit(file, texts[file], languages[file]))
+            for piece in self.pieces():
+                for name in {last_part(name) for name in piece.names}:
+                    self._named[name].append(piece)
         except RecursionError:
-            raise BadRequest("the sources nest macros or brackets too deeply to read") from None
-        self._named: dict[str, list[Piece]] = defaultdict(list)
-        for piece in self.pieces():
-            for name in {last_part(name) for name in piece.names}:
-                self._named[name].append(piece)
+            raise BadRequest("the sources nest macros, names or brackets too deeply") from None
 
     def _text_of(self, file: str) -> str:
         if (text := self.sources.text(file)) is None:
