@@ -77,6 +77,12 @@ def test_a_rate_limit_that_lasts_is_reported(hub, server, clock, asked, waited):
     assert sum(clock.pauses) == waited
 
 
+def test_a_refused_token_is_named(hub, server):
+    server.script = [(401, {}, '{"detail": "send a valid token"}')]
+    with pytest.raises(BadRequest, match="does not accept KERNELHUB_TOKEN"):
+        hub.call("GET", "kernels/")
+
+
 def test_following_a_job_outlasts_a_restart(hub, server, capsys):
     server.script = [job("queued"), DROPPED, BAD_GATEWAY, job("running"), job("succeeded")]
     told = []

@@ -1,6 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
-from urllib.parse import quote
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -22,10 +21,8 @@ def export(
         str | None, Option("--format", metavar="csv|t4", help="Default: t4 for a .json, else csv.")
     ] = None,
     device: options.DeviceName = None,
-    variant: Annotated[str | None, Option(metavar="NAME", help="Only this variant.")] = None,
-    size: Annotated[
-        list[str] | None, Option(metavar="NAME=N", help="Only this size. Repeatable.")
-    ] = None,
+    variant: options.VariantName = "",
+    size: options.SizeFilter = None,
     cache_mode: Annotated[
         str | None, Option(metavar="MODE", help="cold, warm or unstated.")
     ] = None,
@@ -35,17 +32,20 @@ def export(
     as_json: options.AsJson = False,
 ) -> None:
     """Download a kernel's results, or a whole project, from the hub at KERNELHUB_URL."""
-    from kernelhub.cli.remote import RemoteHub
+    from kernelhub.cli.remote import RemoteHub, question
 
-    given: dict[str, Any] = {"format": file_format, "device": device, "variant": variant}
-    given |= {"sizes": ",".join(size or []), "cache_mode": cache_mode}
-    given |= {"latest": latest, "revision": revision}
-    filters = {name: value for name, value in given.items() if value}
+    route, filters = question(kernel or "", "export", device, size, variant)
+    given = {
+        "format": file_format,
+        "cache_mode": cache_mode,
+        "latest": latest,
+        "revision": revision,
+    }
+    filters |= {name: value for name, value in given.items() if value}
     with output.errors_reported(as_json):
         if kernel:
             usual = "t4" if out and out.suffix.lower() == ".json" else "csv"
             filters["format"] = (file_format or usual).lower()
-            route = f"kernels/{quote(kernel, safe='')}/export/"
             name = kernel + _ENDINGS.get(filters["format"], "")
         elif filters:
             raise BadRequest("a project is exported whole; to filter results, name a kernel")

@@ -28,6 +28,12 @@ MaxWait = Annotated[
     float | None,
     Option(metavar="SECONDS", min=0, help="Exit with 2 if a job takes longer. It goes on."),
 ]
+KernelName = Annotated[str, Argument(metavar="KERNEL", help="A kernel's name in the hub.")]
+VariantName = Annotated[str, Option(metavar="NAME", help="Only this variant.")]
+SizeFilter = Annotated[
+    list[str] | None, Option(metavar="NAME=N", help="Only these sizes: M=64,N=128. Repeatable.")
+]
+HeaderPath = Annotated[Path | None, Option(metavar="FILE", help="Write it all as a C header.")]
 ProjectName = Annotated[str, Option(metavar="NAME", help="The hub's project.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 
@@ -41,7 +47,7 @@ def assignments(texts: list[str] | None) -> dict[str, str]:
 
 
 def sizes_from(texts: list[str] | None) -> dict[str, int]:
-    sizes = assignments(texts)
+    sizes = assignments([text.replace(":", "=") for text in texts or []])  # as routes spell them
     for name, value in sizes.items():
         if not value.isdecimal():
             raise BadRequest(f"the size {name} is {value!r}, not a whole number")

@@ -1,6 +1,7 @@
 """What commands print, and how they end."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,7 @@ def print_json(value: Any) -> None:
 
 
 def note(text: str) -> None:
-    typer.echo(text, err=True)
+    typer.echo(text, file=sys.stderr)  # `err=True` would write past a progress bar, and into it.
 
 
 def changes_noted() -> Callable[[str], None]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -16,6 +17,7 @@ from kernelhub.engine.errors import BadRequest, HostFault
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 2.0
 _RESTART_SECONDS = 120
 _RATE_LIMIT_SECONDS = 300
+_TO_GET_A_TOKEN = "Make one under API tokens on the site, or on its host: kernelhub token USER"
 
 
 class NotInHub(BadRequest):
@@ -31,7 +33,7 @@ class RemoteHub:
         self.url = (os.environ.get("KERNELHUB_URL") or "http://127.0.0.1:8000").strip().rstrip("/")
         token = os.environ.get("KERNELHUB_TOKEN", "").strip()
         if not token or not token.isascii():
-            raise BadRequest("set KERNELHUB_TOKEN; on the hub, `kernelhub token USER` prints one")
+            raise BadRequest(f"set KERNELHUB_TOKEN. {_TO_GET_A_TOKEN}")
         self._routes = f"{self.url}/api/v1/projects/{project}/"
         self._client = httpx.Client(headers={"Authorization": f"Bearer {token}"}, timeout=120)
 
@@ -82,6 +84,8 @@ class RemoteHub:
                 f"{self.url} answered {response.status_code}, and not as a hub would. "
                 "Check KERNELHUB_URL, and that the hub's KERNELHUB_HOSTS has that name"
             ) from None
+        if response.status_code == 401:
+            raise BadRequest(f"{self.url} does not accept KERNELHUB_TOKEN. {_TO_GET_A_TOKEN}")
         if not response.is_success:
             kind = NotInHub if response.status_code == 404 else BadRequest
             raise kind(f"the hub answered {response.status_code}: {reply.get('detail')}")
@@ -117,6 +121,14 @@ class RemoteHub:
                     output.note(f"{error}. Waiting for it to come back.")
                 is_away = True
             time.sleep(_LONGEST_PAUSE_SECONDS)
+
+
+def question(
+    kernel: str, topic: str, device: str | None, sizes: list[str] | None, variant: str
+) -> tuple[str, dict[str, Any]]:
+    """A route of a kernel, with the query that narrows it."""
+    filters = {"device": device, "sizes": ",".join(sizes or []), "variant": variant}
+    return f"kernels/{quote(kernel, safe='')}/{topic}/", {k: v for k, v in filters.items() if v}
 
 
 def _pause_asked(response: httpx.Response) -> int:

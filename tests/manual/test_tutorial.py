@@ -67,6 +67,6 @@ def test_every_step_in_a_shell_with_a_hub_and_a_scripted_model(tmp_path, model_s
         env = {"PATH": f"{hub.command.parent}:{os.environ['PATH']}", "HOME": str(tmp_path)}
         env |= model_server.environment | {"KERNELHUB_DATA_DIR": hub.settings["KERNELHUB_DATA_DIR"]}
         said = subprocess.check_output(["bash", "-ec", script], cwd=ROOT, env=env, text=True)
-    assert said.splitlines()[-1].endswith("(measured)  running")
+    assert said.splitlines()[-1].endswith("(measured)  sliding")
     assert (tmp_path / "tutorial/faster/best.toml").is_file()
     check_outcome(tmp_path)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -52,6 +53,11 @@ def test_a_whole_host_runs_every_language_and_compiles_for_every_architecture():
     }
     assert report["sandbox"]
     assert [*report["architectures"]] == ["sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "gfx90a"]
+
+
+def test_it_says_where_the_tutorials_application_is(bare_host):
+    fixtures = Path(json.loads(_doctor("--json"))["fixtures"])
+    assert (fixtures / "applications/smoother/Makefile").is_file()
 
 
 def test_all_that_is_missing_comes_with_a_way_to_get_it(bare_host, monkeypatch):

@@ -16,7 +16,7 @@ def run(*arguments):
 
 def test_it_writes_the_chosen_variant_size_and_parameter(tmp_path):
     out = tmp_path / "new" / "folder"
-    choices = ("--size", "n=77", "--param", "BLOCK=16", "--json")
+    choices = ("--size", "n:77", "--param", "BLOCK=16", "--json")
     result = run(BODIES, "--variant", BODIES / "variants/opencl.cl", "--out", out, *choices)
     written = sorted(p.relative_to(out).as_posix() for p in out.rglob("*") if p.is_file())
     assert json.loads(result.stdout) == {"folder": str(out), "files": written}
