@@ -73,7 +73,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "kernelhub.web.middleware.explain_lost_database",
+    "kernelhub.web.middleware.ExplainLostDatabase",
     "kernelhub.web.throttling.limit_requests",
     "kernelhub.web.throttling.LimitGuesses",
     "kernelhub.web.middleware.refuse_bad_bodies",
@@ -114,8 +114,16 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
         "PRAGMA cache_size=-65536; PRAGMA mmap_size=4294967296",
     }
 else:
-    # PostgreSQL would compile a query for seconds, to run it in a fraction of one.
-    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("options", "-c jit=off")
+    DATABASES["default"]["OPTIONS"] = {
+        # PostgreSQL would compile a query for seconds, to run it in a fraction of one. And it would
+        # keep the locks of a host that lost power for two hours.
+        "options": "-c jit=off -c tcp_keepalives_idle=10 -c tcp_keepalives_interval=3",
+        # A network that drops packets would otherwise hold a request or a worker for many minutes.
+        "connect_timeout": 10,
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 30_000,
+    } | DATABASES["default"].get("OPTIONS", {})
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

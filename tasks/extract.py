@@ -10,6 +10,7 @@ from kernelhub.jobs import lifecycle
 from kernelhub.jobs.kinds import ExtractOptions
 from kernelhub.sources.models import Upload
 from tasks.attempt import Attempt
+from tasks.metered_client import MeteredClient
 
 
 def extract(attempt: Attempt) -> tuple[str, dict[str, Any]]:
@@ -21,7 +22,7 @@ def extract(attempt: Attempt) -> tuple[str, dict[str, Any]]:
     draft = extraction.drafted(upload.program(), options)
     attempt.report(0.3, "Choosing sizes, and running the original")
     prover = Prover(attempt.host, None, attempt.checkpoint, lambda text: attempt.report(0.6, text))
-    proof = extraction.finished(draft, prover)
+    proof = extraction.finished(draft, prover, lambda: MeteredClient(job.project_id))
     result = extraction.result_of(proof) | {"mep": extraction.files_of(proof)[MEP_FILE].decode()}
     if proof.is_whole:
         mep = proof.draft.mep()

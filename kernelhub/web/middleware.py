@@ -62,19 +62,21 @@ def caller_of(request: HttpRequest) -> User | None:
     return user_of(request) if request.user.is_authenticated else None
 
 
-def explain_lost_database(respond: Handler) -> Handler:
-    """Finding the caller is a request's first query, so that is where an outage shows."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
+class ExplainLostDatabase(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        """Later middleware finds the caller too, and Django would answer its error with 500."""
         try:
             caller_of(request)
         except (OperationalError, InterfaceError) as error:
-            logger.warning("The database is unreachable: %s", str(error).partition("\n")[0])
-            request.user = AnonymousUser()
-            return refusal(request, 503, "The hub cannot reach its database. Try again soon.")
-        return respond(request)
+            return self.process_exception(request, error)
+        return None
 
-    return middleware
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, OperationalError | InterfaceError):
+            return None
+        logger.warning("The database is unreachable: %s", str(error).partition("\n")[0])
+        request.user = AnonymousUser()  # The page's frame would look up their projects.
+        return refusal(request, 503, "The hub cannot reach its database. Try again soon.")
 
 
 def refuse_bad_bodies(respond: Handler) -> Handler:

@@ -1,6 +1,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from kernelhub.accounts.models import Project
 from kernelhub.catalog.models import Kernel
 from kernelhub.engine.mep.bundle import pack
 from kernelhub.jobs.models import Job
@@ -57,6 +58,16 @@ def test_a_job_that_lacks_an_answer_says_which_and_adds_no_kernel(api, browser):
     assert list(api.get(f"jobs/{job['id']}/").json()["result"]["missing"]) == ["args.gain.value"]
     assert "No kernel was added" in browser.get(job["url"]).text
     assert not Kernel.objects.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_model_that_is_asked_for_an_answer_spends_the_projects_tokens(api, model_server):
+    Project.objects.update(token_limit=1)
+    model_server.script = lambda request: "I cannot tell."
+    listed = api.client.post(api.path("sources/"), {"file": archive(), "flags": "-DREAL=float"})
+    api.post(f"sources/{listed.json()['id']}/extract/", {"kernels": ["scale"]})
+    assert "limit of 1 model tokens" in run_next().result["mep"]
+    assert (len(model_server.requests), api.get("usage/").json()["tokens"]) == (1, 1000)
 
 
 def test_an_extraction_never_takes_another_kernels_name_unasked(api, original):

@@ -1,6 +1,6 @@
 """Asks a model for the keys that the source leaves open. They are data, checked by running."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -22,12 +22,13 @@ _WHOLE = ("fill", "valid")
 _MOST_HOST_CHARACTERS = 12_000
 
 
-def completed(proof: Proof, prover: Prover) -> Proof:
+def completed(proof: Proof, prover: Prover, new_client: Callable[[], ModelClient] | None) -> Proof:
     """A proof that passed, or else `proof`, with a note if a model was asked."""
     if not configured_model():
         return proof
     try:
-        with closing(ModelClient(ModelSettings.from_environment())) as client:
+        client = new_client() if new_client else ModelClient(ModelSettings.from_environment())
+        with closing(client):
             return _conversation(proof, client, prover)
     except (ModelError, BadRequest) as error:
         return replace(proof, draft=proof.draft.with_keys({}, f"The model gave no help: {error}"))

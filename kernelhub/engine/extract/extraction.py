@@ -1,9 +1,9 @@
 """From an application's sources to an MEP."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.extract.drafting.draft import Draft
@@ -19,6 +19,9 @@ from kernelhub.engine.mep.application import APPLICATION_FILE
 from kernelhub.engine.mep.folder import mep_text
 from kernelhub.engine.mep.model import MEP_FILE
 from kernelhub.engine.toml_text import toml_text
+
+if TYPE_CHECKING:
+    from kernelhub.engine.optimize.client import ModelClient
 
 UNFINISHED = "This draft is unfinished, and a new extraction into this folder replaces it."
 
@@ -65,13 +68,15 @@ def drafted(program: Program, request: Request) -> Draft:
     return draft.with_answers(request.answers)
 
 
-def finished(draft: Draft, prover: Prover) -> Proof:
+def finished(
+    draft: Draft, prover: Prover, new_client: Callable[[], "ModelClient"] | None = None
+) -> Proof:
     proof = prover.prove(draft)
     if proof.is_whole:
         return proof
     from kernelhub.engine.extract import completion  # Its client takes a second to import.
 
-    return completion.completed(proof, prover)
+    return completion.completed(proof, prover, new_client)
 
 
 def files_of(proof: Proof) -> dict[str, bytes]:
