@@ -6,8 +6,9 @@ from pathlib import Path
 from kernelhub.engine.errors import BadRequest, suggest
 from kernelhub.engine.synthesis.functions import OWN_NAMES
 from kernelhub.engine.synthesis.hierarchy import built_in
-from kernelhub.engine.synthesis.language import Codelet, Spectrum, error, read_codelets
+from kernelhub.engine.synthesis.language import Codelet, Spectrum, error
 from kernelhub.engine.synthesis.lowering import Lowering
+from kernelhub.engine.synthesis.parse import read_codelets
 from kernelhub.engine.synthesis.plans import Choice, blamed
 
 _LIBRARY = Path(__file__).with_name("library")
