@@ -19,7 +19,7 @@ from kernelhub.accounts.selectors import (
     user_of,
 )
 from kernelhub.accounts.services import token_holder
-from kernelhub.engine.mep.spec import Prose, Table
+from kernelhub.engine.mep.fields import Prose, Table
 
 router = Router(tags=["projects"])
 

@@ -13,7 +13,7 @@ from kernelhub.applications.models import Validation
 from kernelhub.applications.views import patch_download
 from kernelhub.catalog.models import Variant
 from kernelhub.catalog.selectors import get_kernel, variant_or_original, variants_for
-from kernelhub.engine.mep.spec import Name, Table
+from kernelhub.engine.mep.fields import Name, Table
 from kernelhub.engine.patch.model import ManualEdit
 from kernelhub.engine.patch.validation.report import Report
 

@@ -7,7 +7,8 @@ from pydantic import SkipValidation, field_validator
 
 from kernelhub.catalog.models import Kernel, Revision, Variant
 from kernelhub.engine import limits
-from kernelhub.engine.mep.spec import MepSpec, Name, Prose, VariantSpec
+from kernelhub.engine.mep.fields import Name, Prose
+from kernelhub.engine.mep.spec import MepSpec, VariantSpec
 from kernelhub.history.commits import Checkout
 
 

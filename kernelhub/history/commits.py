@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from kernelhub.engine.mep.spec import Table
+from kernelhub.engine.mep.fields import Table
 
 MOST_ANCESTORS = 200
 

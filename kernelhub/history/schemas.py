@@ -3,7 +3,7 @@ from typing import Any
 
 from ninja import Field, Schema
 
-from kernelhub.engine.mep.spec import Prose, Table
+from kernelhub.engine.mep.fields import Prose, Table
 from kernelhub.history.models import LONGEST_INTERVAL_HOURS, Regression
 from kernelhub.results.models import Measurement
 

@@ -9,7 +9,7 @@ from pydantic import field_validator
 
 from kernelhub.accounts.selectors import user_of
 from kernelhub.catalog.selectors import get_kernel, variant_or_original
-from kernelhub.engine.mep.spec import Prose, Table
+from kernelhub.engine.mep.fields import Prose, Table
 from kernelhub.notes import services
 from kernelhub.notes.models import LONGEST, Note
 from kernelhub.notes.selectors import notes_for

@@ -5,9 +5,9 @@ from django.contrib.auth.models import User
 
 from kernelhub.catalog.models import Variant
 from kernelhub.engine.errors import BadRequest
+from kernelhub.engine.mep.fields import Table
 from kernelhub.engine.mep.model import Place, Sizes, describe
 from kernelhub.engine.mep.parse import validate
-from kernelhub.engine.mep.spec import Table
 from kernelhub.jobs.models import Job
 from kernelhub.jobs.services import queue_job
 from kernelhub.results.reports import Line, sizes_for

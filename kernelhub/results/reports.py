@@ -16,10 +16,10 @@ from kernelhub.catalog.selectors import variant_or_original
 from kernelhub.engine.errors import BadRequest, suggest
 from kernelhub.engine.judge.verdict import Status
 from kernelhub.engine.mep.expressions import Value
+from kernelhub.engine.mep.fields import Prose, Table
 from kernelhub.engine.mep.model import Place
 from kernelhub.engine.mep.plan import choose_params
 from kernelhub.engine.mep.sizes import choose_sizes
-from kernelhub.engine.mep.spec import Prose, Table
 from kernelhub.results.best import settle_sizes
 from kernelhub.results.models import Measurement, Ranking
 from kernelhub.results.naming import device_called, typed_device

@@ -3,7 +3,7 @@ from ninja import Field, Path, Router, Status
 
 from kernelhub.accounts.models import Role
 from kernelhub.accounts.selectors import get_project, user_of
-from kernelhub.engine.mep.spec import Prose
+from kernelhub.engine.mep.fields import Prose
 from kernelhub.engine.streamk.options import StreamKOptions
 from kernelhub.jobs.api import JobDetailOut
 from kernelhub.jobs.selectors import explained

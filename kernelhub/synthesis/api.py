@@ -3,7 +3,7 @@ from ninja import Field, Path, Router, Status
 
 from kernelhub.accounts.models import Role
 from kernelhub.accounts.selectors import get_project, user_of
-from kernelhub.engine.mep.spec import Prose
+from kernelhub.engine.mep.fields import Prose
 from kernelhub.engine.synthesis.options import SynthesizeOptions
 from kernelhub.jobs.api import JobDetailOut
 from kernelhub.jobs.selectors import explained

@@ -8,7 +8,7 @@ from kernelhub.accounts.models import Role
 from kernelhub.accounts.selectors import user_of
 from kernelhub.catalog.selectors import get_kernel, variant_or_original
 from kernelhub.engine.mep.expressions import Value
-from kernelhub.engine.mep.spec import Prose, Table
+from kernelhub.engine.mep.fields import Prose, Table
 from kernelhub.results.models import Device
 from kernelhub.results.naming import typed_device
 from kernelhub.results.reports import MOST_REPORTS, Line, SizeName, sizes_for

@@ -4,7 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks.gpu_check import blocks
-from benchmarks.gpu_check.checks import Run, block_sizes
+from benchmarks.gpu_check.checks import block_sizes
+from benchmarks.gpu_check.run import Run
 from kernelhub.cli.main import app
 from kernelhub.engine.mep.folder import load_mep
 from kernelhub.engine.mep.plan import make_plan

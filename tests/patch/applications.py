@@ -4,9 +4,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from kernelhub.engine.extract.extraction import Request, drafted
+from kernelhub.engine.extract.extraction import drafted
 from kernelhub.engine.extract.on_disk import sources_at
 from kernelhub.engine.extract.reading.program import Program
+from kernelhub.engine.extract.request import Request
 from kernelhub.engine.mep.folder import files_of_mep, write_files
 from kernelhub.engine.mep.parse import parse_mep
 from kernelhub.engine.patch.builder import build_patch

@@ -15,8 +15,9 @@ from kernelhub.engine import limits
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.mep import model as engine
 from kernelhub.engine.mep.checks import check_variant
+from kernelhub.engine.mep.fields import Name
 from kernelhub.engine.mep.parse import parse_mep, read_sources, reader_of, validate
-from kernelhub.engine.mep.spec import Name, VariantSpec
+from kernelhub.engine.mep.spec import VariantSpec
 from kernelhub.results.models import Compilation
 
 _IN_MEP = (Variant.Origin.ORIGINAL, Variant.Origin.REFERENCE)

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from kernelhub.engine.mep.fields import Table
 from kernelhub.engine.mep.model import Mep, Variant
-from kernelhub.engine.mep.spec import Table
 
 _FLOAT_TYPE = re.compile(r"\bfloat(?=(2|3|4|8|16)?\b)(?!\.h)")
 _FLOAT_LITERAL = re.compile(r"(?<![\w.])((?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][+-]?\d+)?)[fF]\b")

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from kernelhub.engine.mep.fields import Table
 from kernelhub.engine.mep.languages import Language
-from kernelhub.engine.mep.spec import Table
 
 
 class RewriteOptions(Table):
