@@ -3,7 +3,6 @@ from typing import Annotated, Any, Literal
 
 from django.db.models import QuerySet
 from django.http import FileResponse, HttpRequest
-from django.shortcuts import get_object_or_404
 from ninja import Field, Path, Query, Router, Schema, Status
 from ninja.pagination import paginate
 
@@ -11,8 +10,8 @@ from kernelhub.accounts.selectors import user_of
 from kernelhub.applications import selectors, services
 from kernelhub.applications.models import Validation
 from kernelhub.applications.views import patch_download
-from kernelhub.catalog.models import Variant
-from kernelhub.catalog.selectors import get_kernel, variant_or_original, variants_for
+from kernelhub.catalog.api import get_variant
+from kernelhub.catalog.selectors import get_kernel, variant_or_original
 from kernelhub.engine.mep.fields import Name, Table
 from kernelhub.engine.patch.model import ManualEdit
 from kernelhub.engine.patch.validation.report import Report
@@ -69,7 +68,7 @@ def get_patch(
     request: HttpRequest, project: Path[str], name: str, id: int, query: Query[PatchQuery]
 ) -> dict[str, Any]:
     """What `kernelhub patch --json` prints."""
-    return selectors.patch_for(_variant(request, project, name, id), query.param).summary()
+    return selectors.patch_for(get_variant(request, project, name, id), query.param).summary()
 
 
 @router.get(_PATCH + "download/", openapi_extra={"responses": {200: _DIFF}})
@@ -77,7 +76,7 @@ def download_patch(
     request: HttpRequest, project: Path[str], name: str, id: int, query: Query[PatchQuery]
 ) -> FileResponse:
     """The patch itself, in the application's own encoding and line endings."""
-    variant = _variant(request, project, name, id)
+    variant = get_variant(request, project, name, id)
     return patch_download(variant, selectors.patch_for(variant, query.param))
 
 
@@ -104,8 +103,3 @@ def record_validation(
     else:
         variant = variant_or_original(kernel, body.variant)
     return Status(201, services.record_validation(variant, body.report, user))
-
-
-def _variant(request: HttpRequest, project: str, name: str, id: int) -> Variant:
-    user = user_of(request)
-    return get_object_or_404(variants_for(user), kernel=get_kernel(user, project, name), pk=id)

@@ -4,13 +4,13 @@ import io
 
 from django.contrib.auth.decorators import login_required
 from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.utils.text import slugify
 
 from kernelhub.accounts.selectors import user_of
 from kernelhub.applications import selectors
 from kernelhub.catalog.models import Variant
-from kernelhub.catalog.selectors import variants_for
+from kernelhub.catalog.selectors import variant_to_read
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.extract.reading.tokens import as_unicode
 from kernelhub.engine.patch.model import Patch
@@ -20,7 +20,7 @@ from kernelhub.web import code
 @login_required
 def patch_page(request: HttpRequest, variant_id: int, download: bool = False) -> HttpResponseBase:
     """A download that leaves edits to the user shows them first."""
-    variant = get_object_or_404(variants_for(user_of(request)), pk=variant_id)
+    variant = variant_to_read(user_of(request), variant_id)
     try:
         patch = selectors.patch_for(variant, request.GET.getlist("param"))
     except BadRequest as error:

@@ -45,9 +45,13 @@ def variants_for(user: User) -> QuerySet[Variant]:
     )
 
 
+def variant_to_read(user: User, variant_id: int) -> Variant:
+    return get_object_or_404(variants_for(user), pk=variant_id)
+
+
 def variant_to_change(user: User, variant_id: int) -> Variant:
     """For a page that adds to a variant, or starts a job on it."""
-    variant = get_object_or_404(variants_for(user), pk=variant_id)
+    variant = variant_to_read(user, variant_id)
     require(user, variant.kernel.project, Role.CONTRIBUTOR)
     return variant
 

@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import FileResponse, HttpRequest
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.utils.text import slugify
 from ninja import Path, Router
 
@@ -17,15 +17,14 @@ from kernelhub.catalog.models import Variant
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.mep.bundle import pack
 from kernelhub.engine.standalone.export import export
+from kernelhub.web.downloads import ZIP_RESPONSE
 
 router = Router(tags=["kernels"])
-
-_ARCHIVE = {"application/zip": {"schema": {"type": "string", "format": "binary"}}}
 
 
 @login_required
 def download_standalone(request: HttpRequest, variant_id: int) -> HttpResponseBase:
-    variant = get_object_or_404(selectors.variants_for(user_of(request)), pk=variant_id)
+    variant = selectors.variant_to_read(user_of(request), variant_id)
     try:
         return _archive(variant, request.GET.get("sizes", ""), request.GET.get("params", ""))
     except BadRequest as error:
@@ -35,7 +34,7 @@ def download_standalone(request: HttpRequest, variant_id: int) -> HttpResponseBa
 
 @router.get(
     "/kernels/{name}/variants/{int:id}/standalone/",
-    openapi_extra={"responses": {200: {"description": "A zip archive", "content": _ARCHIVE}}},
+    openapi_extra={"responses": {200: ZIP_RESPONSE}},
 )
 def get_standalone(
     request: HttpRequest, project: Path[str], name: str, id: int, sizes: str = "", params: str = ""

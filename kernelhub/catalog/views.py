@@ -71,7 +71,7 @@ def kernel_page(request: HttpRequest, project: str, name: str) -> HttpResponse:
 @login_required
 def variant_page(request: HttpRequest, variant_id: int) -> HttpResponse:
     user = user_of(request)
-    variant = get_object_or_404(selectors.variants_for(user), pk=variant_id)
+    variant = selectors.variant_to_read(user, variant_id)
     active = jobs.explained(jobs.jobs_for(user).filter(variant=variant).active())
     page = _page_of_rankings(request, leaders.rankings_in_order(variant.revision, variant))
     context = {
@@ -95,7 +95,7 @@ def variant_page(request: HttpRequest, variant_id: int) -> HttpResponse:
 
 @login_required
 def assembly_page(request: HttpRequest, variant_id: int, architecture: str) -> HttpResponse:
-    variant = get_object_or_404(selectors.variants_for(user_of(request)), pk=variant_id)
+    variant = selectors.variant_to_read(user_of(request), variant_id)
     compilation = get_object_or_404(variant.compilations, architecture=architecture)
     context = {
         "variant": variant,
@@ -117,7 +117,7 @@ def download_kernel(request: HttpRequest, project: str, name: str) -> FileRespon
 
 @login_required
 def download_variant(request: HttpRequest, variant_id: int) -> FileResponse:
-    variant = get_object_or_404(selectors.variants_for(user_of(request)), pk=variant_id)
+    variant = selectors.variant_to_read(user_of(request), variant_id)
     name = slugify(variant.name) or "variant"
     return _zip_download(name, folder.files_of_variant(variant.content, name))
 

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from kernelhub.accounts.models import Role
 from kernelhub.accounts.selectors import require, user_of
 from kernelhub.catalog.models import Kernel, Variant
-from kernelhub.catalog.selectors import get_kernel, get_revision, variants_for
+from kernelhub.catalog.selectors import get_kernel, get_revision, variant_to_read
 from kernelhub.notes import services
 from kernelhub.notes.forms import NoteForm
 from kernelhub.notes.models import Note
@@ -27,7 +27,7 @@ def kernel_notes(request: HttpRequest, project: str, name: str) -> HttpResponse:
 
 @login_required
 def variant_notes(request: HttpRequest, variant_id: int) -> HttpResponse:
-    variant = get_object_or_404(variants_for(user_of(request)), pk=variant_id)
+    variant = variant_to_read(user_of(request), variant_id)
     return _notes(request, variant.kernel, variant)
 
 

@@ -3,11 +3,11 @@ from urllib.parse import urlencode
 
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.urls import reverse
 
 from kernelhub.accounts.selectors import user_of
-from kernelhub.catalog.selectors import variants_for
+from kernelhub.catalog.selectors import variant_to_read
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.occupancy.gpus import ARCHITECTURES
 from kernelhub.occupancy import charts, selectors
@@ -19,7 +19,7 @@ from kernelhub.web.downloads import csv_download
 def occupancy_page(request: HttpRequest, variant_id: int) -> HttpResponse:
     """The variant's page fetches the panel alone, so that it never waits for the analysis."""
     user, is_panel = user_of(request), "HX-Request" in request.headers
-    variant = get_object_or_404(variants_for(user), pk=variant_id)
+    variant = variant_to_read(user, variant_id)
     asked = {name: request.GET.get(name, "") for name in ("device", "sizes")}
     context: dict[str, Any] = {"variant": variant, **asked}
     try:
@@ -46,7 +46,7 @@ def occupancy_page(request: HttpRequest, variant_id: int) -> HttpResponse:
 @login_required
 def download_curves(request: HttpRequest, variant_id: int) -> StreamingHttpResponse:
     user, query = user_of(request), request.GET
-    variant = get_object_or_404(variants_for(user), pk=variant_id)
+    variant = variant_to_read(user, variant_id)
     advice = selectors.advice_for(variant, query.get("device", ""), query.get("sizes", ""))
     rows = [
         (number, launch.kernel, advice.architecture, *row)

@@ -8,8 +8,7 @@ from ninja import Field, File, Form, Path, Router, Schema, Status, UploadedFile
 from ninja.pagination import paginate
 
 from kernelhub.accounts.selectors import get_project, user_of
-from kernelhub.catalog.models import Variant
-from kernelhub.catalog.selectors import get_kernel, variants_for
+from kernelhub.catalog.api import get_variant
 from kernelhub.engine.formats.hotspots import Hotspot
 from kernelhub.engine.formats.ncu_launch import Launch
 from kernelhub.profiles import selectors, services
@@ -87,7 +86,7 @@ def remove_profile(request: HttpRequest, project: Path[str], id: int) -> Status:
 @router.get(_METRICS, response=list[MetricsOut])
 @paginate
 def list_metrics(request: HttpRequest, project: Path[str], name: str, id: int) -> QuerySet[Metrics]:
-    return _variant(request, project, name, id).metrics.all()
+    return get_variant(request, project, name, id).metrics.all()
 
 
 @router.post(_METRICS, response={201: MetricsOut})
@@ -100,7 +99,7 @@ def attach_metrics(
     given: Form[MetricsIn],
 ) -> Status:
     """Takes a CSV from Nsight Compute, and keeps the launches of the variant's kernels."""
-    variant, user = _variant(request, project, name, id), user_of(request)
+    variant, user = get_variant(request, project, name, id), user_of(request)
     metrics = services.attach_metrics(variant, file.read(), str(file.name), user, **given.dict())
     return Status(201, metrics)
 
@@ -109,11 +108,6 @@ def attach_metrics(
 def remove_metrics(
     request: HttpRequest, project: Path[str], name: str, id: int, metrics_id: int
 ) -> Status:
-    metrics = get_object_or_404(_variant(request, project, name, id).metrics, pk=metrics_id)
+    metrics = get_object_or_404(get_variant(request, project, name, id).metrics, pk=metrics_id)
     services.remove(metrics, user_of(request))
     return Status(204, None)
-
-
-def _variant(request: HttpRequest, project: str, name: str, id: int) -> Variant:
-    user = user_of(request)
-    return get_object_or_404(variants_for(user), kernel=get_kernel(user, project, name), pk=id)

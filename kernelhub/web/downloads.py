@@ -7,6 +7,9 @@ from django.utils.http import content_disposition_header
 
 from kernelhub.engine.formats.csv_text import csv_pieces
 
+_ZIP = {"application/zip": {"schema": {"type": "string", "format": "binary"}}}
+ZIP_RESPONSE = {"description": "A zip archive", "content": _ZIP}  # for a route's OpenAPI entry
+
 
 def download(
     file_name: str, pieces: Iterable[str] | Iterable[bytes], content_type: str
