@@ -27,10 +27,6 @@ def fenced(source, idea="A rewrite.", language="c"):
     return f"{idea}\n\n```{language}\n{source.strip()}\n```\n"
 
 
-def is_repair(request):
-    return len(request["messages"]) > 1
-
-
 class ModelServer:
     """`script` is a list of replies, served in order, or a function of the request."""
 
