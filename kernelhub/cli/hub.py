@@ -53,7 +53,9 @@ def token(
 
 
 def worker(
-    concurrency: Annotated[int, typer.Option(min=1, help="Jobs at once on each card.", metavar="N")] = 3,
+    concurrency: Annotated[
+        int, typer.Option(min=1, help="Jobs at once on each card.", metavar="N")
+    ] = 3,
     allow_unsandboxed: Annotated[
         bool, typer.Option("--allow-unsandboxed", help="Run even where the host has no sandbox.")
     ] = False,

@@ -70,7 +70,10 @@ def test_a_time_limit_ends_the_kernels_processes_and_the_worker_loads_no_driver(
     assert site.ended(job["id"])["result"]["status"] == "timeout"
     wait_for(lambda: all_ended(children), "the children to end")
 
-    assert site.run("submit", Path(__file__).parents[2] / "fixtures/examples/transpose").returncode == 0
+    assert (
+        site.run("submit", Path(__file__).parents[2] / "fixtures/examples/transpose").returncode
+        == 0
+    )
     libraries = Path(f"/proc/{worker.pid}/maps").read_text()
     assert "libc.so" in libraries
     assert not re.search("pocl|opencl|libcuda|amdhip|libgomp", libraries, re.IGNORECASE)
