@@ -130,6 +130,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CELERY_BROKER_URL = (
     url_setting("CELERY_BROKER_URL") or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 )
+if CELERY_BROKER_URL.startswith("redis"):  # One that is frozen would hold its callers for ever.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_timeout": 10, "socket_connect_timeout": 5}
 
 NEW_PROJECT_TOKENS = env.int("KERNELHUB_NEW_PROJECT_TOKENS", None)
 

@@ -2,22 +2,28 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
 from kernelhub.engine.errors import HostFault
-from kernelhub.engine.mep.languages import LANGUAGES, Language
+from kernelhub.engine.judge.placement import choose_device
+from kernelhub.engine.mep.languages import Language
 from kernelhub.engine.runners.devices import Device, Host
 from kernelhub.engine.runners.health import check_health
 from kernelhub.engine.runners.process import Checkpoint
 from kernelhub.engine.runners.session import Bench
 from kernelhub.jobs.kinds import KINDS
-from kernelhub.jobs.matching import Full
 from kernelhub.jobs.models import Card, Job
 from tasks.attempt import Attempt
 
 logger = logging.getLogger(__name__)
+
+
+class Seat(NamedTuple):
+    card: str
+    host: Host  # with that card first, where the engine looks first
 
 
 class Cards:
@@ -39,33 +45,19 @@ class Cards:
             for device in self._working()
         ]
 
-    def full(self, attempts: Sequence[Attempt]) -> Full:
-        """Imports have one slot of their own: they are short, and someone is waiting."""
-        load, working = _load(attempts), self._working()
-
-        def have_room(cards: Iterable[Device]) -> bool:
-            return any(load[card.card] < self._slots for card in cards)
-
-        names = {device.name for device in working}
-        is_importing = any(attempt.job.kind == Job.Kind.IMPORT for attempt in attempts)
-        kinds = {Job.Kind.IMPORT: is_importing, Job.Kind.PREDICT: load["cpu"] >= self._slots}
-        return Full(
-            devices=[n for n in names if not have_room(d for d in working if d.name == n)],
-            languages=[n for n in LANGUAGES if not have_room(_best_for(n, working))],
-            kinds=[kind for kind, is_full in kinds.items() if is_full],
-            background=bool(attempts),
-        )
-
-    def seat(self, job: Job, attempts: Sequence[Attempt]) -> tuple[str, Host]:
-        """The job's card, and the host with that card first, where the engine looks first."""
-        load = _load(attempts)
+    def seat(self, job: Job, attempts: Sequence[Attempt]) -> Seat | None:
+        """None while the job's card has no room."""
+        load = Counter(attempt.card for attempt in attempts)
+        if job.background and attempts:
+            return None
+        if job.kind == Job.Kind.IMPORT:  # One slot of their own: someone is waiting.
+            return None if load[""] else Seat("", self._host)
         devices = sorted(self._working(), key=lambda d: (d.kind == "cpu", load[d.card]))
-        if job.kind == Job.Kind.IMPORT:
-            card = ""
-        else:
-            card = next((device.card for device in _able(job, devices)), "cpu")
+        device = _device_for(job, replace(self._host, devices=devices))
+        if load[card := device.card if device else "cpu"] >= self._slots:
+            return None
         devices.sort(key=lambda d: (d.kind == "cpu", d.card != card))
-        return card, replace(self._host, devices=devices)
+        return Seat(card, replace(self._host, devices=devices))
 
     def is_broken(self, card: str, checkpoint: Checkpoint) -> bool:
         """Tries each language on it. One that fails gets no jobs, or it would fail them all."""
@@ -102,21 +94,17 @@ def _languages(device: Device, *, emulated: bool) -> list[str]:
     return [name for name, target in device.targets.items() if target.emulated == emulated]
 
 
-def _load(attempts: Iterable[Attempt]) -> Counter[str]:
-    return Counter(attempt.card for attempt in attempts)
-
-
-def _best_for(language: Language, devices: list[Device]) -> list[Device]:
-    """A job that names no device waits for a GPU, and does not settle for the CPU."""
-    able = [d for d in devices if language in d.targets and not d.targets[language].offloaded]
-    return [device for device in able if device.kind == "gpu"] or able
-
-
-def _able(job: Job, devices: list[Device]) -> list[Device]:
+def _device_for(job: Job, host: Host) -> Device | None:
+    """The one that the engine will choose."""
     if not (language := job.language):
-        return []
+        return None
     if job.device:
-        return [d for d in devices if d.name == job.device.name and language in d.targets]
-    if job.variant and KINDS[job.kind].language == "variant__language":
-        return [device for device in devices if device.runs(job.variant.content)]
-    return _best_for(language, devices)
+        named = (device for device in host.devices if device.name == job.device.name)
+        return next((device for device in named if language in device.targets), None)
+    if not job.variant or KINDS[job.kind].language != "variant__language":
+        return host.device_for(language)
+    revision, ids = job.variant.revision, [job.variant.pk, *job.options.get("also", [])]
+    leads = revision.variants.filter(pk__in=ids, language=job.lead_language)[:1]
+    original = revision.original.content
+    chosen = (choose_device(host, None, original, each.content) for each in (*leads, job.variant))
+    return next(filter(None, chosen), None)

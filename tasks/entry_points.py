@@ -6,6 +6,8 @@ from typing import Any
 from celery import signals
 from celery.exceptions import SecurityWarning
 from django.db import DatabaseError
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
 
 from kernelhub.celery import WAKE_TASK, app
 from kernelhub.engine.errors import KernelHubError
@@ -33,6 +35,7 @@ def run_worker(concurrency: int, allow_unsandboxed: bool) -> None:
 def _start(sender: Any, **_: object) -> None:
     """Fails by SystemExit, since Celery would log any other error and go on without a worker."""
     global _worker
+    connection_created.connect(_limit_idle_transactions)
     try:
         if sandbox_gaps() and not app.conf.get("allow_unsandboxed"):
             raise SystemExit("This host has no sandbox. See `kernelhub worker --help`.")
@@ -40,6 +43,13 @@ def _start(sender: Any, **_: object) -> None:
         _worker.start()
     except (KernelHubError, DatabaseError) as error:
         raise SystemExit(f"The worker cannot start: {error}") from None
+
+
+def _limit_idle_transactions(connection: BaseDatabaseWrapper, **_: object) -> None:
+    """A worker that is frozen in a transaction would keep its job's row from everyone."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET idle_in_transaction_session_timeout = '5min'")
 
 
 def _stop(**_: object) -> None:

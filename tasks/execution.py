@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, InternalError, OperationalError
 
 from kernelhub.catalog.services import note_admission
 from kernelhub.engine.errors import HostFault, KernelHubError, MepRefused
@@ -30,7 +30,7 @@ CardCheck = Callable[[str, Checkpoint], bool]
 
 _NO_FAULT_OF_THE_JOBS = (
     *(WorkerStopping, lifecycle.JobLost, LeaseLapsed),
-    *(OperationalError, InterfaceError),
+    *(OperationalError, InterfaceError, InternalError),  # The last ends a frozen transaction.
 )
 
 # Each returns the job's message and its result, or None for that if it has ended the job itself.

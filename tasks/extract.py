@@ -1,5 +1,3 @@
-from typing import Any
-
 from kernelhub.catalog.services import submit_kernel
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.extract import extraction
@@ -7,13 +5,16 @@ from kernelhub.engine.extract.proving import Prover
 from kernelhub.engine.mep.bundle import Bundle
 from kernelhub.engine.mep.model import MEP_FILE
 from kernelhub.jobs import lifecycle
+from kernelhub.jobs.allowances import has_room_for_a_job
 from kernelhub.jobs.kinds import ExtractOptions
+from kernelhub.jobs.models import Job
 from kernelhub.sources.models import Upload
 from tasks.attempt import Attempt
 from tasks.metered_client import MeteredClient
 
 
-def extract(attempt: Attempt) -> tuple[str, dict[str, Any]]:
+def extract(attempt: Attempt) -> tuple[str, None]:
+    """Ends its job in the transaction that adds the kernel, so that neither happens alone."""
     job = attempt.job
     options = ExtractOptions.model_validate(job.options)
     if not (upload := Upload.objects.filter(pk=options.upload).first()):
@@ -24,9 +25,10 @@ def extract(attempt: Attempt) -> tuple[str, dict[str, Any]]:
     prover = Prover(attempt.host, None, attempt.checkpoint, lambda text: attempt.report(0.6, text))
     proof = extraction.finished(draft, prover, lambda: MeteredClient(job.project_id))
     result = extraction.result_of(proof) | {"mep": extraction.files_of(proof)[MEP_FILE].decode()}
-    if proof.is_whole:
-        mep = proof.draft.mep()
-        with lifecycle.holding(job):
-            submission = submit_kernel(job.project, Bundle(mep), job.created_by)
-        result["url"] = submission.variant.revision.get_absolute_url()
-    return proof.message, result
+    with lifecycle.holding(job):
+        if proof.is_whole:
+            bundle, is_full = Bundle(proof.draft.mep()), not has_room_for_a_job(job.project)
+            submission = submit_kernel(job.project, bundle, job.created_by, background=is_full)
+            result["url"] = submission.variant.revision.get_absolute_url()
+        lifecycle.finish(job, Job.State.SUCCEEDED, proof.message, result)
+    return proof.message, None

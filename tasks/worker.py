@@ -8,6 +8,7 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 
 from django.db import DatabaseError, InterfaceError, connection
 
@@ -128,15 +129,19 @@ class LocalWorker:
         if self._lease.is_settled:
             lifecycle.recover_lapsed()
         while self._lease.is_valid and not self._stopping.is_set():
-            attempts = list(self._running)
-            if not (job := lifecycle.claim_next(self._record(), self._cards.full(attempts))):
+            if not (attempt := self._claim()):
                 return
-            card, host = self._cards.seat(job, attempts)
-            attempt = Attempt(job, host, card, self._stopping, self._lease)
             self._running[attempt] = threading.Thread(
                 target=self._run, args=(attempt, reason), daemon=True
             )
             self._running[attempt].start()
+
+    def _claim(self) -> Attempt | None:
+        seat = cache(partial(self._cards.seat, attempts=list(self._running)))
+        job = lifecycle.claim_next(self._record(), seat)
+        if not (job and (found := seat(job))):
+            return None
+        return Attempt(job, found.host, found.card, self._stopping, self._lease)
 
     def _run(self, attempt: Attempt, reason: str) -> None:
         job = attempt.job

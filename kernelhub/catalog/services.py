@@ -27,11 +27,17 @@ class Submission:
 
 @transaction.atomic
 def submit_kernel(
-    project: Project, bundle: Bundle, user: User | None, checkout: Checkout = NO_CHECKOUT
+    project: Project,
+    bundle: Bundle,
+    user: User | None,
+    checkout: Checkout = NO_CHECKOUT,
+    *,
+    background: bool = False,
 ) -> Submission:
     """A new kernel, a new revision of one, or more variants for an unchanged MEP."""
     variants, is_new = _store_bundle(project, bundle, user)
-    return Submission(variants[ORIGINAL], is_new, _benchmark(variants, user, checkout))
+    job = _benchmark(variants, user, checkout, background=background)
+    return Submission(variants[ORIGINAL], is_new, job)
 
 
 @transaction.atomic

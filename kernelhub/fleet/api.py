@@ -73,7 +73,7 @@ def benchmark_everywhere(
     request: HttpRequest, project: str, name: str, body: EverywhereIn | None = None
 ) -> Status:
     """Benchmarks the kernel on every device that is online and can time it."""
-    user, body = user_of(request), body or EverywhereIn()
+    user, body = user_of(request), body or EverywhereIn.model_validate({})
     kernel = get_kernel(user, project, name)
     variant = None if body.variant is None else variant_or_original(kernel, body.variant)
     revision = variant.revision if variant else get_revision(kernel)

@@ -138,11 +138,11 @@ def stuck_jobs(user: User) -> tuple[list[Job], int]:
 
 
 def with_usage(projects: QuerySet[Project]) -> QuerySet[Project]:
-    """Adds `queued_jobs`, and `tokens` for this month."""
+    """Adds `queued_jobs`, and `tokens` for this month. The busiest come first."""
     own = _queued().filter(project=OuterRef("pk"), background=False)
     queued = own.values("project").annotate(count=Count("pk")).values("count")
     tokens = ModelUse.objects.filter(project=OuterRef("pk"), month=this_month()).values("tokens")
     return projects.annotate(
         queued_jobs=Coalesce(Subquery(queued), 0),
         tokens=Coalesce(Subquery(tokens), 0, output_field=BigIntegerField()),
-    )
+    ).order_by("-queued_jobs", "-tokens", "slug")

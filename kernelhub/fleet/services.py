@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -38,7 +38,7 @@ def benchmark_everywhere(
     workers, done = list(Worker.objects.online()), Round()
     for device in Device.objects.filter(registered=True):
         having = [worker for worker in workers if device.name in worker.languages]
-        able = [worker for worker in having if needed <= worker.languages_on()]
+        able = [worker for worker in having if needed <= worker.timed_languages]
         timed = max((_timed_by(worker, device, variants) for worker in able), key=len, default=[])
         if timed:
             options = {"also": [other.pk for other in timed[1:]]}
@@ -84,5 +84,5 @@ def _timed_by(worker: Worker, device: Device, variants: Sequence[Variant]) -> li
     ]
 
 
-def _titles(languages: set[str]) -> str:
+def _titles(languages: Collection[str]) -> str:
     return " and ".join(info.title for name, info in LANGUAGES.items() if name in languages)

@@ -17,7 +17,7 @@ def devices_page(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     workers = selectors.worker_states(user)
     stuck, stuck_count = selectors.stuck_jobs(user)
-    projects = selectors.with_usage(projects_for(user)).order_by("-queued_jobs", "-tokens", "slug")
+    projects = selectors.with_usage(projects_for(user))
     context = {
         "workers": workers,
         "devices": selectors.device_states(workers),

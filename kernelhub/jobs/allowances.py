@@ -16,9 +16,13 @@ def this_month() -> date:
     return timezone.now().date().replace(day=1)
 
 
+def has_room_for_a_job(project: Project) -> bool:
+    """The hub's own jobs do not count: they give way to all others."""
+    return project.jobs.filter(state=Job.State.QUEUED, background=False).count() < project.job_limit
+
+
 def check_room_for_a_job(project: Project) -> None:
-    """The hub's own jobs do not count: they are few, and give way to all others."""
-    if project.jobs.filter(state=Job.State.QUEUED, background=False).count() >= project.job_limit:
+    if not has_room_for_a_job(project):
         raise BadRequest(
             f"{project} has reached its limit of {project.job_limit:,} queued jobs. "
             f"Wait for some to start, or cancel some. {_ADVICE}"

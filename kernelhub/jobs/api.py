@@ -10,7 +10,7 @@ from pydantic import field_validator
 
 from kernelhub.accounts.selectors import get_project, user_of
 from kernelhub.catalog.selectors import get_kernel, variant_or_original
-from kernelhub.engine.mep.spec import Name, Prose, Table
+from kernelhub.engine.mep.fields import Name, Prose, Table
 from kernelhub.engine.optimize.client import Reply
 from kernelhub.engine.optimize.tuning import Tuning
 from kernelhub.jobs import selectors, services

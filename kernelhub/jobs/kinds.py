@@ -11,8 +11,8 @@ from pydantic import Field
 
 from kernelhub.engine.extract.request import Request
 from kernelhub.engine.formats.results.options import ReadOptions
+from kernelhub.engine.mep.fields import Identifier, ParameterValue, Table
 from kernelhub.engine.mep.languages import Language
-from kernelhub.engine.mep.spec import Identifier, ParameterValue, Table
 from kernelhub.engine.optimize.options import OptimizeOptions, PortOptions
 from kernelhub.engine.prediction.report import PredictOptions
 from kernelhub.engine.streamk.options import StreamKOptions
@@ -47,17 +47,17 @@ class Needs:
     # Where the job names the language that its worker must run. With None, any worker will do.
     language: Literal["variant__language", "options__language"] | None = "variant__language"
     times: bool = False  # so emulation will not do
-    model: bool = False  # it is left to a worker with a model, while there is one
+    model: Literal["required", "preferred"] | None = None
 
 
 KINDS = {
     "benchmark": Needs(BenchmarkOptions),
-    "optimize": Needs(OptimizeOptions, times=True, model=True),
+    "optimize": Needs(OptimizeOptions, times=True, model="required"),
     "tune": Needs(TuneOptions, times=True),
     "predict": Needs(PredictOptions, language=None),
     "streamk": Needs(StreamKOptions, times=True),
     "synthesize": Needs(SynthesizeOptions, language="options__language"),
-    "port": Needs(PortOptions, language="options__language", model=True),
-    "extract": Needs(ExtractOptions, language="options__language", model=True),
+    "port": Needs(PortOptions, language="options__language", model="required"),
+    "extract": Needs(ExtractOptions, language="options__language", model="preferred"),
     "import": Needs(ImportOptions, language=None),
 }

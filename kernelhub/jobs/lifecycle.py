@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
@@ -14,7 +14,7 @@ from django.db.models.functions import Coalesce, Now
 from kernelhub.accounts.models import Role
 from kernelhub.accounts.selectors import has_role
 from kernelhub.jobs.log_context import logging_for
-from kernelhub.jobs.matching import Full, runnable_by
+from kernelhub.jobs.matching import runnable_by
 from kernelhub.jobs.models import LAPSE, Job, Worker
 from kernelhub.jobs.turns import in_turn
 
@@ -30,14 +30,10 @@ class JobLost(Exception):
     """The job was cancelled, or passed to another attempt."""
 
 
-def claim_next(worker: Worker, full: Full | None = None) -> Job | None:
+def claim_next(worker: Worker, has_room: Callable[[Job], object] = lambda job: True) -> Job | None:
     queued = runnable_by(worker).filter(state=Job.State.QUEUED)
-    if full:
-        without_room = Job.objects.filter(full.jobs(), state=Job.State.QUEUED)
-        queued = queued.exclude(pk__in=without_room)
-    while pk := next(in_turn(queued), None):
-        job = Job.objects.filter(pk=pk).first()
-        if job and _claim(job, worker) and not _cancel_if_unauthorised(job):
+    while job := next(filter(has_room, in_turn(queued)), None):
+        if _claim(job, worker) and not _cancel_if_unauthorised(job):
             return job
     return None
 

@@ -1,30 +1,11 @@
 """Which workers can run which jobs."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-
 from django.db.models import Exists, OuterRef, Q
 
 from kernelhub.catalog.models import Variant
 from kernelhub.engine.mep.languages import GPU_LANGUAGES, LANGUAGES
 from kernelhub.jobs.kinds import KINDS, Needs
 from kernelhub.jobs.models import Job, JobQuerySet, Worker
-
-
-@dataclass(frozen=True)
-class Full:
-    """What a worker has no room for just now."""
-
-    devices: Collection[str] = ()
-    languages: Collection[str] = ()  # where a job names no device
-    kinds: Collection[str] = ()
-    background: bool = False
-
-    def jobs(self) -> Q:
-        on_a_device = [kind for kind, needs in KINDS.items() if needs.language]
-        found = Q(kind__in=self.kinds) | Q(kind__in=on_a_device, device__name__in=self.devices)
-        found |= _anywhere_in(self.languages)
-        return found | Q(background=True) if self.background else found
 
 
 def runnable_by(worker: Worker) -> JobQuerySet:
@@ -34,7 +15,8 @@ def runnable_by(worker: Worker) -> JobQuerySet:
     jobs = Job.objects.filter(_able(worker, any_has_model))
     for other in online:
         if better := other.gpu_languages - worker.gpu_languages:
-            theirs = Job.objects.filter(_able(other, any_has_model), _anywhere_in(better))
+            anywhere = Q(device=None, lead_language__in=better)
+            theirs = Job.objects.filter(_able(other, any_has_model), anywhere)
             jobs = jobs.filter(~Exists(theirs.filter(pk=OuterRef("pk"))))
     return jobs
 
@@ -49,28 +31,18 @@ def _able(worker: Worker, any_has_model: bool) -> Q:
     """It must run the job's language on the job's device, and the MEP's own variants on any."""
     able = Q(pk__in=[])
     for kind, needs in KINDS.items():
-        # Where no worker has a model, any may take a job that needs one, to fail it for that.
-        if needs.model and any_has_model and not worker.model:
+        if not worker.model and (needs.model == "required" or (needs.model and any_has_model)):
             continue
-        languages = worker.languages_on() | set(() if needs.times else worker.emulated)
+        languages = worker.timed_languages | set(() if needs.times else worker.emulated)
         runs = (_runs(worker, needs), _mep_runs_in(languages)) if needs.language else ()
         able |= Q(*runs, kind=kind)
     return able
 
 
-def _anywhere_in(languages: Collection[str]) -> Q:
-    """Jobs in these languages that name no device."""
-    found = Q(pk__in=[])
-    for kind, needs in KINDS.items():
-        if needs.language:
-            found |= Q(kind=kind, device=None, **{f"{needs.language}__in": list(languages)})
-    return found
-
-
 def _runs(worker: Worker, needs: Needs) -> Q:
     """Jobs whose language the worker runs on their device."""
     among = f"{needs.language}__in"
-    able = Q(device=None, **{among: list(worker.languages_on())})
+    able = Q(device=None, **{among: list(worker.timed_languages)})
     for device, languages in worker.languages.items():
         able |= Q(device__name=device, **{among: languages})
     if needs.times:
@@ -103,6 +75,8 @@ def lacking(job: Job, workers: list[Worker]) -> str:
         if language in GPU_LANGUAGES:
             return f"runs {title} on a GPU" + ("" if needs.times else ", or emulates it")
         return f"runs {title}"
+    if needs.model == "required" and not any(worker.model for worker in workers):
+        return "has a model"
     model = ", and has a model" if needs.model else ""
     if not job.variant:
         return f"runs {title}{model}"

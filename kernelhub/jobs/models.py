@@ -65,10 +65,9 @@ class Worker(models.Model):
         gpus = (card for card in self.cards if card["kind"] == "gpu")
         return {language for card in gpus for language in card["languages"]} - {"openmp"}
 
-    def languages_on(self, device: str | None = None) -> set[str]:
-        """Those that it can time."""
-        lists = (names for name, names in self.languages.items() if device in (None, name))
-        return {language for names in lists for language in names}
+    @property
+    def timed_languages(self) -> set[str]:
+        return {language for names in self.languages.values() for language in names}
 
 
 class JobQuerySet(models.QuerySet["Job"]):
@@ -102,6 +101,9 @@ class Job(Submitted):
     sizes = models.JSONField(default=dict)
     options = models.JSONField(default=dict)
     background = models.BooleanField(default=False, help_text="Gives way to other jobs.")
+    lead_language = models.CharField(
+        max_length=20, blank=True, help_text="Of its variants', the one that decides where it goes."
+    )
 
     state = models.CharField(max_length=20, choices=State, default=State.QUEUED, db_index=True)
     attempt = models.PositiveIntegerField(default=0, help_text="Only the latest may write.")

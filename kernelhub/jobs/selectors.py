@@ -17,11 +17,11 @@ def jobs_for(user: User) -> JobQuerySet:
 
 def languages_online() -> set[str]:
     workers = Worker.objects.online()
-    return {name for worker in workers for name in (*worker.languages_on(), *worker.emulated)}
+    return {name for worker in workers for name in (*worker.timed_languages, *worker.emulated)}
 
 
 def languages_timed_online() -> set[str]:
-    return {name for worker in Worker.objects.online() for name in worker.languages_on()}
+    return {name for worker in Worker.objects.online() for name in worker.timed_languages}
 
 
 def models_online() -> list[str]:

@@ -19,10 +19,12 @@ from kernelhub.engine.mep.sizes import choose_sizes
 from kernelhub.engine.optimize.port import check_port
 from kernelhub.jobs import allowances
 from kernelhub.jobs.kinds import KINDS
-from kernelhub.jobs.models import Job
+from kernelhub.jobs.models import Job, Worker
 from kernelhub.results.models import Device
 
 logger = logging.getLogger(__name__)
+
+_BY_NEED_OF_A_GPU = ("cuda", "hip", "opencl")
 
 
 def create_job(
@@ -72,12 +74,31 @@ def queue_job(
     )
     if not job.background:
         allowances.check_room_for_a_job(project)
-    if kind in (Job.Kind.OPTIMIZE, Job.Kind.PORT):  # An extraction can do without a model.
+    if KINDS[kind].model == "required":
         allowances.check_tokens_left(project.pk)
+        _fail_on_a_hub_without_a_model(job)
+    job.lead_language = _lead_language(job)
     job.save()
     if not job.background:  # Those wait for an idle worker, which looks unasked.
         transaction.on_commit(wake_a_worker)
     return job
+
+
+def _fail_on_a_hub_without_a_model(job: Job) -> None:
+    """Only now: later, a worker with a model may just be restarting."""
+    if set(Worker.objects.online().values_list("model", flat=True)) == {""}:
+        job.state, job.finished_at = Job.State.FAILED, timezone.now()
+        job.message = (
+            "No model is configured on any worker: set KERNELHUB_LLM_MODEL, with OPENAI_API_KEY "
+            "for a hosted model or OPENAI_BASE_URL for your own server."
+        )
+
+
+def _lead_language(job: Job) -> str:
+    """A submission's CUDA variants need a GPU, though its original may be for a CPU."""
+    also = Variant.objects.filter(pk__in=job.options.get("also", []))
+    languages = {job.language, *also.values_list("language", flat=True)}
+    return next((name for name in _BY_NEED_OF_A_GPU if name in languages), job.language or "")
 
 
 def _checked(kind: str, options: Mapping[str, Any] | None) -> dict[str, Any]:

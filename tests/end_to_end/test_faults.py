@@ -1,5 +1,6 @@
 """Workers that die, and servers that go away and come back."""
 
+import re
 import signal
 
 import psycopg
@@ -50,6 +51,34 @@ def test_a_killed_workers_job_resumes_elsewhere_and_pays_for_no_reply_twice(mode
     assert [each["status"] for each in job["result"]["candidates"]] == ["compile_error", "ok"]
     assert len(model_server.requests) == 3
     assert any("vanished; the job will resume" in line for line in job["log"])
+
+
+def test_a_frozen_worker_wakes_to_find_its_job_done_and_stores_nothing(model_server, site):
+    model_server.script = [model_server.hang, fenced(prefix_sum.FAST)]
+    first = site.start_worker()
+    site.ended(site.post("kernels/", **prefix_sum.as_json())["job"])
+    job = site.post("jobs/", kind="optimize", kernel="prefix-sum", options=ONE_CANDIDATE)
+    wait_for(lambda: model_server.requests, "the model to be asked")
+    first.send_signal(signal.SIGSTOP)
+    try:
+        site.start_worker()
+        done = site.ended(job["id"])
+    finally:
+        first.send_signal(signal.SIGCONT)
+    wait_for(lambda: re.search(r"\] (Dropped|Interrupted)", site.log), "the first to let go")
+    wait_for(lambda: site.worker_of(first)["health"] == "ok", "the first to be back")
+    assert (done["state"], site.get(f"jobs/{job['id']}/")) == ("succeeded", done)
+
+
+def test_a_frozen_redis_shows_as_a_problem_and_holds_up_no_job(broker, site):
+    worker = site.start_worker()
+    broker.process.send_signal(signal.SIGSTOP)
+    try:
+        job = site.post("kernels/", **prefix_sum.as_json())["job"]
+        assert site.ended(job)["state"] == "succeeded"
+        wait_for(lambda: site.worker_of(worker)["health"] == "impaired", "the outage to show")
+    finally:
+        broker.process.send_signal(signal.SIGCONT)
 
 
 def test_a_job_that_outlives_three_workers_is_given_up(database, site):

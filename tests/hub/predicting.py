@@ -1,9 +1,8 @@
-from kernelhub.jobs.lifecycle import claim_next
 from kernelhub.jobs.models import Job
 from kernelhub.results.recording import record
 from tasks.attempt import Attempt
 from tasks.execution import execute
-from tests.hub.records import devices_for, imported, imported_variant, online_worker, only
+from tests.hub.records import claim_only, devices_for, imported, imported_variant, online_worker
 from tests.prediction.samples import SPACE, time_of
 
 
@@ -22,6 +21,6 @@ def tuned_on_three_gpus(project, **fields):
 
 def run_prediction():
     """On a worker that has no device and runs no language."""
-    job = claim_next(online_worker(languages={"Some CPU": []}), only("predict"))
+    job = claim_only("predict", online_worker(languages={"Some CPU": []}))
     execute(Attempt(job, None))
     return Job.objects.get(pk=job.pk)

@@ -4,8 +4,7 @@ import uuid
 
 from kernelhub.catalog.services import add_variant, kernel_for_results, variant_for_results
 from kernelhub.engine.judge.verdict import Verdict
-from kernelhub.jobs.lifecycle import send_heartbeat
-from kernelhub.jobs.matching import Full
+from kernelhub.jobs.lifecycle import claim_next, send_heartbeat
 from kernelhub.jobs.models import Card, Job, Worker
 from kernelhub.results import leaders
 from kernelhub.results.models import Device
@@ -79,5 +78,11 @@ def online_worker(name="one", languages=None, **details):
     return worker
 
 
-def only(kind):
-    return Full(kinds=set(Job.Kind.values) - {kind})
+def claim_only(kind, worker):
+    """Whatever else is queued before it."""
+    others = Job.objects.filter(state="queued").exclude(kind=kind)
+    ahead = Job.objects.filter(pk__in=[*others.values_list("pk", flat=True)])
+    ahead.update(state="cancelled")
+    job = claim_next(worker)
+    ahead.update(state="queued")
+    return job

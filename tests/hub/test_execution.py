@@ -9,6 +9,7 @@ from kernelhub.cli.main import app
 from kernelhub.engine.errors import HostFault
 from kernelhub.engine.judge.judge import Judge
 from kernelhub.engine.mep.bundle import Bundle
+from kernelhub.engine.optimize.client import configured_model
 from kernelhub.engine.runners.devices import discover
 from kernelhub.jobs.lifecycle import claim_next
 from kernelhub.jobs.models import Job
@@ -27,7 +28,8 @@ pytestmark = pytest.mark.needs("gcc")
 def run_next(prepare=lambda attempt: None):
     host = discover(["openmp"])
     register_devices(host.devices)
-    attempt = Attempt(claim_next(online_worker(languages={host.devices[0].name: ["openmp"]})), host)
+    worker = online_worker(languages={host.devices[0].name: ["openmp"]}, model=configured_model())
+    attempt = Attempt(claim_next(worker), host)
     prepare(attempt)
     execute(attempt)
     return Job.objects.get(pk=attempt.job.pk)
@@ -100,11 +102,6 @@ def test_a_fault_that_is_not_the_kernels_fails_the_job_and_is_no_verdict(
     assert (job.state, message in job.message) == ("failed", True)
     assert not Measurement.objects.exists()
     assert Revision.objects.get().state == "unchecked"
-
-
-def test_an_optimisation_without_a_model_fails_and_says_what_to_set(original):
-    create_job("optimize", original, None)
-    assert "KERNELHUB_LLM_MODEL" in run_next().message
 
 
 @pytest.mark.django_db(transaction=True)

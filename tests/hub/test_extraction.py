@@ -70,6 +70,16 @@ def test_a_model_that_is_asked_for_an_answer_spends_the_projects_tokens(api, mod
     assert (len(model_server.requests), api.get("usage/").json()["tokens"]) == (1, 1000)
 
 
+@pytest.mark.needs("gcc")
+@pytest.mark.django_db(transaction=True)
+def test_a_queue_that_filled_meanwhile_does_not_lose_the_kernel(api):
+    listed = api.client.post(api.path("sources/"), {"file": archive(), "flags": "-DREAL=float"})
+    answers = {"args.gain.value": "3", "sizes.n": "500"}
+    api.post(f"sources/{listed.json()['id']}/extract/", {"kernels": ["scale"], "answers": answers})
+    Project.objects.update(job_limit=0)
+    assert (run_next().state, Kernel.objects.get().name) == ("succeeded", "scale")
+
+
 def test_an_extraction_never_takes_another_kernels_name_unasked(api, original):
     Kernel.objects.update(name="scale")
     number = api.client.post(api.path("sources/"), {"file": archive(), "flags": "-DREAL=int"})

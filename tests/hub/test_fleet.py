@@ -44,6 +44,14 @@ def test_a_job_with_no_device_is_left_to_a_gpu_while_one_is_online(cuda):
     assert claim_next(cpu_host) == job
 
 
+def test_a_submission_is_left_to_a_gpu_for_its_variants_sake(original, cuda):
+    cpu_host, _ = online_worker(), gpu_host()
+    job = create_job("benchmark", original, None, options={"also": [cuda.pk]})
+    assert claim_next(cpu_host) is None
+    falls_silent("gpu:1")
+    assert claim_next(cpu_host) == job
+
+
 def test_a_job_is_not_left_to_a_gpu_host_that_cannot_run_its_original(cuda):
     cpu_host, job = online_worker(emulated=["cuda"]), create_job("benchmark", cuda, None)
     online_worker("no gcc", {GPU: ["cuda"]})

@@ -8,7 +8,7 @@ BENCHMARK = {"kind": "benchmark", "kernel": "prefix-sum"}
 
 
 def test_a_job_takes_a_device_a_variant_sizes_and_options(api, original):
-    online_worker()
+    online_worker(model="any")
     fast = variant_of(original, "fast")
     body = {"kind": "optimize", "device": "made-up", "variant": fast.pk, "sizes": {"n": 99}}
     response = api.post("jobs/", BENCHMARK | body | {"options": {"rounds": 2}})

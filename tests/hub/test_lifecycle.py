@@ -8,8 +8,7 @@ from django.utils import timezone
 from kernelhub.engine.optimize.options import PortOptions
 from kernelhub.jobs import lifecycle
 from kernelhub.jobs.kinds import KINDS, Needs
-from kernelhub.jobs.matching import Full
-from kernelhub.jobs.models import Job
+from kernelhub.jobs.models import Job, Worker
 from kernelhub.jobs.services import cancel_job, create_job, queue_job
 from kernelhub.results.models import Device
 from tests.hub.records import online_worker
@@ -51,10 +50,20 @@ def test_a_worker_takes_only_what_it_can_run(queue):
     ]
 
 
-def test_an_optimisation_is_left_to_a_worker_with_a_model(queue):
-    job, plain, with_model = queue("optimize"), online_worker(), online_worker("two", model="any")
+def test_an_optimisation_waits_while_the_worker_with_a_model_restarts(queue, api):
+    plain, _ = online_worker(), online_worker("two", model="any")
+    job = queue("optimize")
     assert lifecycle.claim_next(plain) is None
-    assert lifecycle.claim_next(with_model) == job
+    Worker.objects.filter(name="two").delete()
+    assert lifecycle.claim_next(plain) is None
+    assert api.get(f"jobs/{job.pk}/").json()["message"] == "Waiting for a worker that has a model."
+    assert lifecycle.claim_next(online_worker("two", model="any")) == job
+
+
+def test_an_optimisation_on_a_hub_without_a_model_fails_and_says_what_to_set(queue):
+    online_worker()
+    job = queue("optimize")
+    assert (job.state, "KERNELHUB_LLM_MODEL" in job.message) == ("failed", True)
 
 
 def test_a_kind_may_have_no_kernel(project, user, api, monkeypatch):
@@ -73,7 +82,6 @@ def test_a_kind_may_have_no_kernel(project, user, api, monkeypatch):
 def test_background_jobs_give_way(queue):
     example, users, worker = queue(background=True), queue(), online_worker()
     assert lifecycle.claim_next(worker) == users
-    assert lifecycle.claim_next(worker, Full(background=True)) is None
     assert lifecycle.claim_next(worker) == example
 
 

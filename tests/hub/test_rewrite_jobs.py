@@ -23,9 +23,9 @@ def test_a_port_waits_for_a_worker_that_runs_its_language_and_the_original(origi
     route = f"jobs/{api.post('jobs/', PORT).json()['id']}/"
     assert claim_next(online_worker()) is None
     assert "runs CUDA on a GPU, or emulates it" in api.get(route).json()["message"]
-    assert claim_next(online_worker("gpu", {"Made-up GPU": ["cuda"]})) is None
+    assert claim_next(online_worker("gpu", {"Made-up GPU": ["cuda"]}, model="any")) is None
     assert "runs both CUDA and the OpenMP original" in api.get(route).json()["message"]
-    assert claim_next(online_worker("both", {CPU: ["openmp"]}, emulated=["cuda"]))
+    assert claim_next(online_worker("both", {CPU: ["openmp"]}, emulated=["cuda"], model="any"))
 
 
 def test_the_form_offers_only_other_languages(original, browser):
@@ -49,9 +49,8 @@ def test_a_repaired_port_descends_from_what_was_ported_and_is_marked_as_untimed(
     register_devices(host.devices)
     cpu = host.named("cpu")[0].name
     job_id = api.post("jobs/", PORT | {"device": cpu, "sizes": {"n": 200}}).json()["id"]
-    execute(
-        Attempt(claim_next(online_worker(languages={cpu: ["openmp"]}, emulated=["cuda"])), host)
-    )
+    worker = online_worker(languages={cpu: ["openmp"]}, emulated=["cuda"], model="scripted")
+    execute(Attempt(claim_next(worker), host))
 
     result = api.get(f"jobs/{job_id}/").json()["result"]
     assert [candidate["status"] for candidate in result["candidates"]] == ["wrong_result", "ok"]

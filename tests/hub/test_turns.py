@@ -3,6 +3,7 @@ from itertools import islice
 import pytest
 from django.contrib.auth.models import User
 
+from kernelhub.accounts.models import Project
 from kernelhub.jobs import lifecycle
 from kernelhub.jobs.models import Job
 from kernelhub.jobs.services import create_job
@@ -45,6 +46,13 @@ def test_whoever_has_fewer_running_goes_first(original, user, other):
     lifecycle.claim_next(worker)
     quick = many(3, original, other)
     assert list(islice(one_at_a_time(worker), 3)) == quick
+
+
+def test_one_projects_schedules_do_not_starve_anothers(original):
+    many(50, original, None, background=True)
+    (wanted,) = many(1, original, None, background=True)
+    Job.objects.filter(pk=wanted.pk).update(project=Project.objects.create(slug="other"))
+    assert wanted in islice(one_at_a_time(online_worker()), 2)
 
 
 def test_being_busy_on_one_device_costs_no_turn_on_another(original, user, other):

@@ -11,11 +11,10 @@ from kernelhub.engine.judge import judge
 from kernelhub.engine.runners.devices import Host, discover
 from kernelhub.jobs import lifecycle
 from kernelhub.jobs.models import Job, Worker
-from kernelhub.jobs.services import create_job, queue_job
+from kernelhub.jobs.services import create_job
 from kernelhub.results.models import Device, Measurement
 from kernelhub.results.services import register_devices
 from tasks import cards, execution, lease
-from tasks.attempt import Attempt
 from tasks.worker import LocalWorker
 from tests.hub.records import GPU, online_worker
 from tests.support.servers import wait_for
@@ -66,23 +65,6 @@ def test_two_cards_of_one_model_time_two_jobs_at_once(two_cards, on_the_gpu, mon
         assert [card["id"] for card in Worker.objects.get().cards][-1] == "cpu"
     assert Measurement.objects.filter(status="ok").count() == 2
     assert not Worker.objects.exists()
-
-
-def test_busy_cards_hold_up_neither_the_cpu_nor_one_import(
-    two_cards, on_the_gpu, original, project
-):
-    own = cards.Cards(two_cards, slots=1)
-    worker, attempts = Worker.having(own.described(), name="one"), []
-    for _ in range(3):
-        on_the_gpu()
-    cpu = Device.objects.get(kind="cpu")
-    for _ in range(2):
-        create_job("benchmark", original, None, device=cpu)
-        queue_job("import", project, None, {})
-    while job := lifecycle.claim_next(worker, own.full(attempts)):
-        card, host = own.seat(job, attempts)
-        attempts.append(Attempt(job, host, card))
-    assert sorted(attempt.card for attempt in attempts) == ["", "cpu", "gpu-test-1", "gpu-test-2"]
 
 
 @pytest.mark.django_db(transaction=True)

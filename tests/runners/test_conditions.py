@@ -7,9 +7,8 @@ import pytest
 from kernelhub.engine.runners.conditions import read_conditions
 from kernelhub.engine.runners.devices import Device
 from kernelhub.engine.runners.process import Child
-from kernelhub.engine.runners.target import Target
 
-CARD = Device("Some GPU", "gpu", "gpu-0000:3b")
+CARD = Device("Some GPU", "gpu", "gpu-0000:3b:00")
 NO_SUCH_PROCESS = 1 << 23
 UNKNOWN = dict.fromkeys(
     ("core clock", "memory clock", "throttling", "driver version", "other processes"), "unknown"
@@ -66,9 +65,8 @@ def test_what_the_tool_cannot_tell_is_unknown(tool):
 def test_cards_on_one_bus_are_told_apart_by_their_slot(tool):
     cards = "00000000:00:04.0, 1, 400, 1, 0x0\n00000000:00:05.0, 1, 500, 1, 0x0"
     tool("nvidia-smi", {"--query-gpu": cards})
-    targets = {"cuda": Target({"pci_slot": "0000:00:05"}, {}, "cuda")}
-    assert read_conditions(Device("", "gpu", "gpu-0000:00", {}, targets))["core clock"] == "500 MHz"
-    assert read_conditions(Device("", "gpu", "gpu-0000:00")) == UNKNOWN
+    assert read_conditions(Device("", "gpu", "gpu-0000:00:05"))["core clock"] == "500 MHz"
+    assert read_conditions(Device("", "gpu", "gpu-0000:00:06")) == UNKNOWN
 
 
 @pytest.mark.parametrize("name", ["nvidia-smi", "amd-smi", "rocm-smi", "another"])

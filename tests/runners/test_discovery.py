@@ -44,8 +44,8 @@ def test_a_language_without_a_device_says_why():
 
 
 def test_a_card_is_one_device_through_any_driver_and_two_cards_have_two_locks(monkeypatch):
-    def card(name, domain):
-        facts = {"name": name, "kind": "gpu", "bus": pci_address(domain, 0)}
+    def card(name, slot):
+        facts = {"name": name, "kind": "gpu", "address": pci_address(0, 0, slot)}
         return facts | {"target": {}, "environment": {}, "properties": {}}
 
     found = {"cuda": [card("A", 1), card("A", 2)], "opencl": [card("A, by another name", 2)]}

@@ -35,7 +35,7 @@ def _kernel(body, before=""):
 
 @pytest.fixture
 def discover_with_a_card(monkeypatch):
-    card = {"name": "Not a GPU", "kind": "gpu", "bus": "pretend", "target": ABSENT}
+    card = {"name": "Not a GPU", "kind": "gpu", "address": "pretend", "target": ABSENT}
     card |= {"environment": {"driver": "none"}, "properties": {}}
     monkeypatch.setattr(devices, "_cards_in_openmp_order", lambda: [card])
     monkeypatch.setattr(devices, "_try_offloading", devices._try_offloading.__wrapped__)

@@ -65,7 +65,7 @@ class Judge:
         self._resources.close()
 
     def device_for(self, variant: Variant) -> Device | None:
-        return choose_device(self.host, self.device_name, self.mep, variant)
+        return choose_device(self.host, self.device_name, self.mep.original, variant)
 
     def judge(
         self, variant: Variant, params: Params | None = None, *, against: Variant | None = None

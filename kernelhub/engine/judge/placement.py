@@ -21,16 +21,18 @@ def can_time(device: Device, variant: Variant) -> bool:
     return device.runs(variant) and not device.targets[variant.language].emulated
 
 
-def choose_device(host: Host, name: str | None, mep: Mep, variant: Variant) -> Device | None:
+def choose_device(
+    host: Host, name: str | None, original: Variant, variant: Variant
+) -> Device | None:
     """Real hardware first, and then a device that also times the original, for a speed-up."""
     able = (device for device in host.named(name) if device.runs(variant))
     return min(
-        able, key=lambda d: (not can_time(d, variant), not can_time(d, mep.original)), default=None
+        able, key=lambda d: (not can_time(d, variant), not can_time(d, original)), default=None
     )
 
 
 def place(host: Host, name: str | None, mep: Mep, variant: Variant) -> Placement:
-    if not (device := choose_device(host, name, mep, variant)):
+    if not (device := choose_device(host, name, mep.original, variant)):
         raise Unsupported(host.why_not(variant.language, name))
     able = (other for other in (device, *host.devices) if other.runs(mep.oracle))
     if not (oracle_device := min(able, key=lambda d: not can_time(d, mep.oracle), default=None)):

@@ -15,15 +15,15 @@ from kernelhub.engine.mep.fields import (
     Expression,
     Expressions,
     FileName,
+    Identifier,
+    Name,
     OneOrMore,
+    ParameterValue,
+    Prose,
     StatedValue,
+    Table,
     VariableName,
 )
-from kernelhub.engine.mep.fields import Identifier as Identifier
-from kernelhub.engine.mep.fields import Name as Name
-from kernelhub.engine.mep.fields import ParameterValue as ParameterValue
-from kernelhub.engine.mep.fields import Prose as Prose
-from kernelhub.engine.mep.fields import Table as Table
 from kernelhub.engine.mep.languages import Language
 
 FORMAT = 1

@@ -33,9 +33,7 @@ def read_conditions(device: Device) -> dict[str, str]:
     """Never fails: what no tool tells is "unknown"."""
     if device.kind == "cpu":
         return {}
-    # The lock's name stops at the bus, which some cloud machines' cards share.
-    slots = (t.settings["pci_slot"] for t in device.targets.values() if "pci_slot" in t.settings)
-    address = next(slots, device.card.removeprefix("gpu-"))
+    address = device.card.removeprefix("gpu-")
     facts: dict[str, str] = {}
     for ask in (_ask_nvidia_smi, _ask_amd_smi, _ask_rocm_smi):
         with contextlib.suppress(OSError, subprocess.SubprocessError, *_ODD_ANSWER):

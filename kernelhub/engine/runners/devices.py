@@ -107,7 +107,7 @@ def discover(languages: Collection[Language] = tuple(LANGUAGES)) -> Host:
 
 
 def _device_of(seen: Json, cards: dict[str, Device]) -> Device:
-    card = "cpu" if seen["kind"] == "cpu" else f"gpu-{seen['bus'] or seen['name']}"
+    card = "cpu" if seen["kind"] == "cpu" else f"gpu-{seen['address'] or seen['name']}"
     return cards.setdefault(card, Device(seen["name"], seen["kind"], card))
 
 

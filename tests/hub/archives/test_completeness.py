@@ -35,6 +35,7 @@ LEFT_OUT = {
     "results.Measurement.restored_at": ANEW,
     "jobs.Worker": "it is the hub's",
     "jobs.ModelUse": "it counts what this hub paid for",
+    "jobs.Job.lead_language": "no restored job runs",
     "jobs.Job.card": "no restored job runs",
     "jobs.Job.heartbeat_at": "no restored job runs",
     "jobs.Job.restored_at": ANEW,

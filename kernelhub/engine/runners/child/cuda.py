@@ -36,17 +36,15 @@ def _describe(ordinal: int) -> Json:
     def attribute(name: str) -> int:
         return int(device.get_attribute(getattr(driver.device_attribute, name)))
 
-    bus = interface.pci_address(attribute("PCI_DOMAIN_ID"), attribute("PCI_BUS_ID"))
+    address = interface.pci_address(
+        *(attribute(f"PCI_{n}_ID") for n in ("DOMAIN", "BUS", "DEVICE"))
+    )
     return {
         "name": device.name(),
         "kind": "gpu",
-        "bus": bus,
+        "address": address,
         "driver_major": version // 1000,
-        "target": {
-            "ordinal": ordinal,
-            "arch": arch,
-            "pci_slot": f"{bus}:{attribute('PCI_DEVICE_ID'):02x}",
-        },
+        "target": {"ordinal": ordinal, "arch": arch, "pci_slot": address},
         "environment": {"driver": f"CUDA {version // 1000}.{version % 1000 // 10}"},
         "properties": {
             "architecture": arch,

@@ -56,14 +56,14 @@ def _describe(ordinal: int) -> Json:
     except TypeError:  # Older releases fill in a structure that they are given.
         _checked(hip.hipGetDeviceProperties(facts := hip.hipDeviceProp_t(), ordinal))
     arch = _text(facts.gcnArchName).partition(":")[0]
-    bus = interface.pci_address(facts.pciDomainID, facts.pciBusID)
+    address = interface.pci_address(facts.pciDomainID, facts.pciBusID, facts.pciDeviceID)
     major, rest = divmod(_checked(hip.hipRuntimeGetVersion()), 10_000_000)
     bits = _BITS_PER_CYCLE.get(arch, 0)
     return {
         "name": _text(facts.name) or f"AMD {arch}",
         "kind": "gpu",
-        "bus": bus,
-        "target": {"ordinal": ordinal, "arch": arch, "pci_slot": f"{bus}:{facts.pciDeviceID:02x}"},
+        "address": address,
+        "target": {"ordinal": ordinal, "arch": arch, "pci_slot": address},
         "environment": {"driver": f"HIP {major}.{rest // 100_000}"},
         "properties": {
             "architecture": arch,

@@ -97,9 +97,9 @@ def whole_pages(nbytes: int) -> int:
     return nbytes + -nbytes % _PAGE_BYTES
 
 
-def pci_address(domain: int, bus: int) -> str:
+def pci_address(domain: int, bus: int, slot: int) -> str:
     """The same through every driver. Cloud machines may put all their cards on bus 0."""
-    return f"{domain:04x}:{bus:02x}"
+    return f"{domain:04x}:{bus:02x}:{slot:02x}"
 
 
 def write_sources(program: Json, folder: Path) -> None:

@@ -39,7 +39,7 @@ def _describe(key: str, device: Any) -> Json:
     return {
         "name": device.name.strip(),
         "kind": "cpu" if device.type & cl.device_type.CPU else "gpu",
-        "bus": _pci_bus(device),
+        "address": _pci_address(device),
         "target": {"key": key},
         "environment": {"driver": " ".join(driver.split())},
         "properties": {
@@ -53,12 +53,14 @@ def _describe(key: str, device: Any) -> Json:
     }
 
 
-def _pci_bus(device: Any) -> str | None:
+def _pci_address(device: Any) -> str | None:
     with contextlib.suppress(cl.Error, AttributeError):
         if "cl_nv_device_attribute_query" in device.extensions:
-            return interface.pci_address(device.pci_domain_id_nv, device.pci_bus_id_nv)
+            slot = device.pci_slot_id_nv >> 3  # The low bits are the function.
+            return interface.pci_address(device.pci_domain_id_nv, device.pci_bus_id_nv, slot)
         if "cl_amd_device_attribute_query" in device.extensions:
-            return interface.pci_address(0, device.topology_amd.bus & 0xFF)
+            place = device.topology_amd  # It does not tell the domain.
+            return interface.pci_address(0, place.bus & 0xFF, place.device)
     return None
 
 
