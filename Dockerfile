@@ -16,9 +16,12 @@ WORKDIR /usr/src/kernelhub
 COPY requirements.txt .
 RUN python3 -m venv /opt/kernelhub && pip install --no-cache-dir -r requirements.txt
 # The bindings must be of the toolkit's major version to find its NVRTC.
+# NVIDIA's runtime mounts its OpenCL driver but does not register it, which would leave only the CPU.
 RUN if command -v nvcc; then \
         pip install --no-cache-dir -c requirements.txt pycuda \
-            "cuda-bindings==$(nvcc --version | sed -n 's/.*release \([0-9]*\).*/\1/p').*"; \
+            "cuda-bindings==$(nvcc --version | sed -n 's/.*release \([0-9]*\).*/\1/p').*" \
+        && mkdir -p /etc/OpenCL/vendors \
+        && echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd; \
     fi
 
 COPY . .

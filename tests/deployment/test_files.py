@@ -50,7 +50,7 @@ def test_each_command_line_is_one_that_kernelhub_takes_and_keeps_the_sandbox(nam
 def test_the_files_set_only_what_kernelhub_reads(settings_read):
     named = {name for start in STARTS.values() for name in start.environment}
     named |= set(re.findall(_SETTING + "(?==)", files.ENVIRONMENT_FILE))
-    assert named - settings_read == {"TMPDIR"}
+    assert named - settings_read == {"HOME", "TMPDIR"}
 
 
 def test_compose_passes_on_every_setting(settings_read):
@@ -72,6 +72,16 @@ def test_every_worker_shares_the_hosts_locks_and_sees_its_cards():
     assert not worker.keys() & {"PrivateTmp", "DynamicUser", "PrivateDevices"}
     for name in ("worker", "gpu-worker"):
         assert f"{folder}:{folder}" in COMPOSE[name]["volumes"]
+
+
+@pytest.mark.parametrize("role", ["site", "worker"])
+def test_a_units_home_is_one_where_libpq_may_look_for_certificates(role):
+    (folder,) = unit(role)["StateDirectory"]
+    assert STARTS[f"systemd {role}"].environment["HOME"] == f"/var/lib/{folder}"
+
+
+def test_the_cuda_image_registers_nvidias_opencl_driver():
+    assert "echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd" in files.DOCKERFILE
 
 
 def test_the_site_has_time_to_stop_its_two_processes():
