@@ -13,6 +13,7 @@ import psycopg
 from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from kernelhub.backups.sqlite import migrations_of
 from kernelhub.engine.errors import BadRequest
@@ -22,6 +23,7 @@ def copy_to_postgresql(source: sqlite3.Connection) -> None:
     with transaction.atomic(), connection.cursor() as cursor:
         _make_tables(migrations_of(source))
         tables = connection.introspection.table_names(cursor)
+        _refuse_to_leave_tables(source, tables)
         connection.check_constraints()  # Checks that are still pending would forbid the rest.
         cursor.execute(f"TRUNCATE {', '.join(map(_quoted, tables))}")  # Migrations add rows.
         with _references_checked_afterwards(cursor):
@@ -42,8 +44,23 @@ def _quoted(name: str) -> str:
 
 def _make_tables(applied: set[tuple[str, str]]) -> None:
     executor = MigrationExecutor(connection)
-    every = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    # The source may have stopped part of the way through what a later release squashed.
+    executor.loader = loader = MigrationLoader(connection, replace_migrations=False)
+    for key, squashed in loader.replacements.items():
+        loader.graph.remove_replacement_node(key, squashed.replaces)
+    every = executor.migration_plan(loader.graph.leaf_nodes())
     executor.migrate(None, [step for step in every if (step[0].app_label, step[0].name) in applied])
+
+
+def _refuse_to_leave_tables(source: sqlite3.Connection, tables: list[str]) -> None:
+    names = source.execute(
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
+    )
+    if left := [name for (name,) in names if name not in tables]:
+        raise BadRequest(
+            f"KernelHub's migrations make no table for {', '.join(left)}, so nothing was moved. "
+            "If you added a table, drop it from a copy of the file and move the copy"
+        )
 
 
 @contextmanager

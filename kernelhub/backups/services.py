@@ -16,7 +16,9 @@ def back_up(file: Path) -> None:
     if not file.parent.is_dir():
         raise BadRequest(f"there is no folder {file.parent}")
     if Project._meta.db_table not in connection.introspection.table_names():
-        raise BadRequest(f"{_database()} holds no hub. Check KERNELHUB_DATA_DIR and DATABASE_URL")
+        raise BadRequest(
+            f"{database_name()} holds no hub. Check KERNELHUB_DATA_DIR and DATABASE_URL"
+        )
     with tempfile.TemporaryDirectory(dir=file.parent, prefix="unfinished-backup-") as folder:
         draft = Path(folder, "backup")
         (sqlite if connection.vendor == "sqlite" else postgresql).dump(draft)
@@ -37,7 +39,7 @@ def restore(file: Path) -> None:
         )
     if connection.introspection.table_names():
         raise BadRequest(
-            f"{_database()} is not empty, and a restore overwrites nothing. Name a new "
+            f"{database_name()} is not empty, and a restore overwrites nothing. Name a new "
             "KERNELHUB_DATA_DIR or a new PostgreSQL database, and restore before the hub starts"
         )
     if start == sqlite.SIGNATURE:
@@ -49,5 +51,9 @@ def restore(file: Path) -> None:
         raise BadRequest(f"{file} is a PostgreSQL hub's backup; set DATABASE_URL to restore it")
 
 
-def _database() -> str:
-    return f"the database {connection.settings_dict['NAME']}"
+def database_name() -> str:
+    if connection.vendor == "sqlite":
+        return f"the SQLite database {Path(connection.settings_dict['NAME']).resolve()}"
+    connection.ensure_connection()
+    server = connection.connection.info
+    return f"the PostgreSQL database {server.dbname} at {server.host}:{server.port}"

@@ -6,9 +6,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from django.db import connection
-from django.db.migrations.loader import MigrationLoader
 
 from kernelhub.accounts.models import Project
+from kernelhub.backups.releases import refuse_newer
 from kernelhub.engine.errors import BadRequest
 
 SIGNATURE = b"SQLite format 3\0"
@@ -38,8 +38,7 @@ def opened_backup(file: Path) -> Iterator[sqlite3.Connection]:
             raise BadRequest(f"{file} cannot be read in full: {damage}")
         if not backup.execute(f"PRAGMA table_info({Project._meta.db_table})").fetchall():
             raise BadRequest(f"{file} is a SQLite database, but not a hub's")
-        if migrations_of(backup) - MigrationLoader(None).disk_migrations.keys():
-            raise BadRequest(f"{file} is from a newer KernelHub; upgrade this one first")
+        refuse_newer(str(file), migrations_of(backup))
         yield backup
 
 

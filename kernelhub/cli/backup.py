@@ -20,7 +20,8 @@ def backup(
         from kernelhub.backups import services
 
         services.back_up(file)
-    typer.echo(f"Wrote {file}. It holds every project and password hash, so keep it private.")
+        typer.echo(f"Wrote {file} from {services.database_name()}.")
+    typer.echo("It holds every project and password hash, so keep it private.")
 
 
 def restore(
@@ -33,7 +34,8 @@ def restore(
         from kernelhub.backups import services
 
         services.restore(file)
-    typer.echo(f"Restored {file}. Start the hub with `kernelhub serve`.")
+        typer.echo(f"Restored {file} into {services.database_name()}.")
+    typer.echo("Start the hub with `kernelhub serve`.")
 
 
 @contextmanager

@@ -18,11 +18,14 @@ def open_hub(*, migrate: bool) -> None:
     from django.db import DatabaseError, connection
     from django.db.migrations.executor import MigrationExecutor
 
+    from kernelhub.backups.releases import refuse_newer
+
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kernelhub.settings")
     try:
         if not apps.ready:
             django.setup()
         executor = MigrationExecutor(connection)
+        refuse_newer("this database", executor.loader.applied_migrations)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             if not migrate:
                 raise BadRequest(

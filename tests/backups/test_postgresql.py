@@ -1,10 +1,15 @@
+import os
+import shutil
 import subprocess
 
 import httpx
+import psycopg
 import pytest
+from psycopg.conninfo import conninfo_to_dict
 
+from kernelhub.paths import ASSETS
 from tests.backups import tables
-from tests.backups.test_sqlite import executing
+from tests.backups.test_sqlite import FROM_THE_FUTURE, executing
 from tests.support.servers import free_port, wait_for
 
 pytestmark = pytest.mark.needs("postgresql")
@@ -33,7 +38,6 @@ def test_the_move_never_gives_out_a_deleted_rows_id(full, moved):
     assert last["jobs_job"] > max(job["id"] for job in tables.in_postgresql(moved)["jobs_job"])
 
 
-@pytest.mark.long
 def test_a_backup_restores_every_row_for_another_owner_and_overwrites_nothing(
     moved, new_database, hub
 ):
@@ -45,6 +49,66 @@ def test_a_backup_restores_every_row_for_another_owner_and_overwrites_nothing(
     assert (refused.returncode, "is not empty" in refused.stderr) == (2, True)
     assert tables.in_postgresql(restored) == tables.in_postgresql(moved)
     assert tables.last_ids(restored) == tables.last_ids(moved)
+
+
+@pytest.mark.long
+def test_settings_in_the_urls_query_reach_pg_dump_and_the_password_is_not_shown(moved, hub):
+    spy = hub.folder / "pg_dump"
+    spy.write_text(
+        f'#!/bin/sh\necho "$*" > arguments\necho "$PGPASSWORD" > password\n'
+        f'exec {shutil.which("pg_dump")} "$@"\n'
+    )
+    spy.chmod(0o700)
+    parts = conninfo_to_dict(moved)
+    url = "postgresql:///{dbname}?host={host}&port={port}&user={user}&password=sesame"
+    path = f"{hub.folder}:{os.environ['PATH']}"
+    done = hub.run("backup", "file", DATABASE_URL=url.format(**parts), PATH=path)
+    assert "PostgreSQL database {dbname} at {host}:{port}.".format(**parts) in done.stdout
+    assert (hub.folder / "password").read_text() == "sesame\n"
+    assert "sesame" not in done.stdout + done.stderr + (hub.folder / "arguments").read_text()
+
+
+@pytest.mark.long
+def test_a_newer_releases_database_is_backed_up_but_not_restored(full, new_database, hub):
+    newer = new_database()
+    assert hub.run("restore", full.file, DATABASE_URL=newer).returncode == 0
+    with psycopg.connect(newer) as database:
+        database.execute(FROM_THE_FUTURE.replace("''", "now()"))
+    assert hub.run("backup", "file", DATABASE_URL=newer).returncode == 0
+    refused = hub.run("restore", "file", DATABASE_URL=(url := new_database()))
+    assert (refused.returncode, "lacks (jobs.9999)" in refused.stderr) == (2, True)
+    assert not tables.in_postgresql(url)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_the_move_keeps_the_tables_of_migrations_since_squashed(copy, new_database, hub, upgraded):
+    folder = shutil.copytree(ASSETS / "kernelhub/notes/migrations", hub.folder / "squashed")
+    names = sorted(file.stem for file in folder.glob("0*.py"))
+    replaces = [("notes", name) for name in (*names, "9000_later")]
+    (folder / "9000_later.py").write_text(
+        "from django.db import migrations\n"
+        f"class Migration(migrations.Migration): dependencies = [{replaces[-2]}]\n"
+    )
+    first = (folder / f"{names[0]}.py").read_text()
+    (folder / "0001_squashed.py").write_text(f"{first}\nMigration.replaces = {replaces}\n")
+    (hub.folder / "later.py").write_text(
+        "from kernelhub.settings import *\nMIGRATION_MODULES = {'notes': 'squashed'}\n"
+    )
+    hub.settings |= {"PYTHONPATH": str(hub.folder), "DJANGO_SETTINGS_MODULE": "later"}
+    if upgraded:
+        assert hub.run("manage", "migrate", DATABASE_URL=f"sqlite:///{copy}").returncode == 0
+    done = hub.run("restore", copy, DATABASE_URL=(url := new_database()))
+    assert done.returncode == 0, done.stderr
+    assert tables.in_postgresql(url) == tables.expected_in_postgresql(copy, url)
+
+
+@pytest.mark.long
+def test_the_move_leaves_no_table_behind(copy, new_database, hub):
+    executing("CREATE TABLE my_own (id)")(copy)
+    refused = hub.run("restore", copy, DATABASE_URL=(url := new_database()))
+    assert (refused.returncode, "no table for my_own," in refused.stderr) == (2, True)
+    assert not tables.in_postgresql(url)
 
 
 @pytest.mark.long

@@ -9,10 +9,10 @@ from tests.backups.tables import in_sqlite
 
 def test_a_backup_restores_every_row_and_overwrites_nothing(full, hub):
     file = hub.folder / "it's 100% #1?.backup"
-    assert full.hub.run("backup", file).returncode == 0
+    assert f"from the SQLite database {full.file}." in full.hub.run("backup", file).stdout
     assert file.stat().st_mode & 0o777 == 0o600
-    assert hub.run("restore", file).returncode == 0
     restored = hub.folder / "data" / "kernelhub.sqlite3"
+    assert f"into the SQLite database {restored}." in hub.run("restore", file).stdout
     assert in_sqlite(restored) == in_sqlite(full.file)
 
     with closing(sqlite3.connect(restored)) as database, database:
@@ -55,6 +55,20 @@ def rewriting(change):
 
 
 FROM_THE_FUTURE = "INSERT INTO django_migrations (app, name, applied) VALUES ('jobs', '9999', '')"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "token admin",
+        pytest.param("serve --port=0", marks=pytest.mark.long),
+        pytest.param("worker --allow-unsandboxed", marks=pytest.mark.long),
+    ],
+)
+def test_a_newer_releases_database_is_refused_by_its_migration(copy, hub, command):
+    executing(FROM_THE_FUTURE)(copy)
+    assert hub.start(*command.split(), DATABASE_URL=f"sqlite:///{copy}").wait(60) == 2
+    assert "jobs.9999" in hub.log
 
 
 @pytest.mark.long
