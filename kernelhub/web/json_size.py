@@ -5,7 +5,8 @@ from itertools import accumulate
 
 from kernelhub.engine import limits
 
-_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+[\[{]")
+# In any encoding that `json.loads` detects, with or without a byte-order mark.
+_START = re.compile(rb"[\0\s\xef\xbb\xbf\xfe\xff]*+[\[{]")
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _NO_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
@@ -14,6 +15,8 @@ def excess_in(body: bytes) -> str:
     """Names the limit that it passes, if it is JSON and passes one."""
     if not _START.match(body):
         return ""
+    if not _is_utf8(body):
+        return "A JSON body must be encoded as UTF-8."
     bare, strings = _STRING.subn(b"", body, limits.BODY_VALUES + 1)
     if max(strings, sum(map(bare.count, b",[{"))) > limits.BODY_VALUES:
         return f"A JSON body may hold about {limits.BODY_VALUES:,} values. Send it in parts."
@@ -21,3 +24,11 @@ def excess_in(body: bytes) -> str:
     if max(accumulate(1 if mark in b"[{" else -1 for mark in brackets)) > limits.BODY_DEPTH:
         return f"A JSON body may nest {limits.BODY_DEPTH} deep."
     return ""
+
+
+def _is_utf8(body: bytes) -> bool:
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        return False
+    return b"\0" not in body[:4]  # Which would be read as UTF-16 or UTF-32.

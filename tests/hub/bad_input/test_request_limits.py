@@ -35,6 +35,21 @@ def test_a_route_refuses_such_a_body_but_first_asks_for_a_token(api, client):
     assert client.post(api.path("jobs/"), deep, "application/json").status_code == 401
 
 
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_json_in_a_wider_encoding_does_not_slip_past(encoding, mark):
+    assert "UTF-8" in excess_in(f"{mark} \n[[], []]".encode(encoding))
+
+
+def test_a_route_takes_only_utf8_with_or_without_a_mark(api, original):
+    def post(encoding):
+        body = '{"kind": "benchmark", "kernel": "é"}'.encode(encoding)
+        return api.client.post(api.path("jobs/"), body, "application/json").json()
+
+    assert post("utf-16") == post("latin-1") == {"detail": "A JSON body must be encoded as UTF-8."}
+    assert post("utf-8-sig") == post("utf-8") != post("utf-16")
+
+
 def test_a_body_of_no_stated_length_is_not_taken_for_an_empty_one(api):
     reply = api.client.generic("POST", api.path("jobs/"), headers={"Transfer-Encoding": "chunked"})
     assert (reply.status_code, "Content-Length" in reply.json()["detail"]) == (411, True)
