@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
@@ -73,7 +75,7 @@ class LimitGuesses(MiddlewareMixin):
                 counters.take_back(key)
             response.set_signed_cookie(
                 _KNOWN_COOKIE,
-                _digest_of_name(user_of(request).username),
+                digest_of(user_of(request).username),
                 max_age=_KNOWN_SECONDS,
                 path="/accounts/",
                 secure=settings.HTTPS,
@@ -87,22 +89,31 @@ def _allowances(request: HttpRequest) -> dict[str, int]:
     """Narrowest first, so that one address cannot use up what the others share."""
     page = request.resolver_match.view_name if request.resolver_match else ""
     if request.method == "POST" and page == "password" and request.user.is_authenticated:
-        return {f"password of {request.user.pk}": GUESSES}
+        return {f"password of {_digest_of_account(user_of(request).username)}": GUESSES}
     if request.method != "POST" or page != "login":
         return {}
-    name, address = _digest_of_name(request.POST.get("username", "")), address_of(request)
-    if request.get_signed_cookie(_KNOWN_COOKIE, None, max_age=_KNOWN_SECONDS) == name:
-        return {f"known as {name}": GUESSES}
+    # As the form reads it.
+    name = unicodedata.normalize("NFKC", request.POST.get("username", "").strip()[:200])
+    account, address = _digest_of_account(name), address_of(request)
+    if request.get_signed_cookie(_KNOWN_COOKIE, None, max_age=_KNOWN_SECONDS) == digest_of(name):
+        return {f"known as {account}": GUESSES}
     return {
-        f"as {name} from {address}": GUESSES,
+        f"as {account} from {address}": GUESSES,
         f"from {address}": SHARED_GUESSES,
-        f"as {name}": SHARED_GUESSES,
+        f"as {account}": SHARED_GUESSES,
     }
 
 
-def _digest_of_name(typed: str) -> str:
-    """As the form reads it. Not the name itself, since people type passwords there too."""
-    return digest_of(unicodedata.normalize("NFKC", typed.strip()[:200]))
+def _digest_of_account(name: str) -> str:
+    """It changes with the password, which lifts a wait. A name with no account costs the same.
+
+    Not the name itself, since people type passwords there too.
+    """
+    hashes = []
+    with suppress(OperationalError, InterfaceError):  # The view meets it too, and explains it.
+        users = User.objects.filter(username=name.replace("\0", ""))  # PostgreSQL refuses a NUL.
+        hashes = list(users.values_list("password", flat=True))
+    return digest_of(repr([name, *hashes]))
 
 
 def _too_many(request: HttpRequest, cause: str, seconds: int) -> HttpResponse:

@@ -4,7 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import connection
+from django.db import OperationalError, connection
 from django.test import Client, RequestFactory
 from django.test.utils import CaptureQueriesContext
 
@@ -52,6 +52,24 @@ def test_after_ten_wrong_passwords_even_the_right_one_waits(user, client, wait):
     assert client.get("/").status_code == 302
     wait(GUESSING_SECONDS)
     assert sign_in(RIGHT, "127.0.0.1") == 302
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_a_new_password_lifts_the_wait(user, client, known):
+    if known:
+        sign_in(RIGHT, client=client)
+    assert [sign_in("wrong", client=client) for _ in range(GUESSES + 1)][-1] == 429
+    user.set_password("x" + RIGHT)
+    user.save()
+    assert sign_in("x" + RIGHT, client=client) == 302
+
+
+def test_signing_in_explains_a_lost_database():
+    def lost(*query):
+        raise OperationalError("connection refused")
+
+    with connection.execute_wrapper(lost):
+        assert sign_in(RIGHT) == 503
 
 
 def test_right_passwords_use_nothing_up_and_give_nothing_back(user):
@@ -177,6 +195,23 @@ from kernelhub.web import counters
 settings.configure(COUNTERS_FILE=sys.argv[1])
 print(sum(not counters.count("key", 500, 600) for _ in range(300)))
 """
+
+
+@pytest.mark.parametrize("kept", [0, 100, 4096])
+def test_damaged_counts_start_again(settings, user, client, kept):
+    file = settings.COUNTERS_FILE
+    subprocess.check_output([sys.executable, "-c", _COUNT, file])
+    file.write_bytes(file.read_bytes()[:kept].ljust(12288, b"\0"))
+    assert client.get("/accounts/login/").status_code == 200
+    assert [sign_in("wrong") for _ in range(GUESSES + 1)][-2:] == [200, 429]
+
+
+def test_every_process_follows_the_one_that_replaced_the_counts(settings):
+    assert [counters.count("key", 1, 600) for _ in range(2)] == [0, 600]
+    for file in settings.COUNTERS_FILE.parent.glob("counters.sqlite3*"):
+        file.unlink()
+    subprocess.check_output([sys.executable, "-c", _COUNT, settings.COUNTERS_FILE])
+    assert [bool(counters.count("key", 301, 600)) for _ in range(2)] == [False, True]
 
 
 def test_processes_and_threads_share_one_exact_count(settings):
