@@ -14,7 +14,7 @@ from kernelhub.catalog.api import get_variant
 from kernelhub.catalog.selectors import get_kernel, variant_or_original
 from kernelhub.engine.mep.fields import Name, Table
 from kernelhub.engine.patch.model import ManualEdit
-from kernelhub.engine.patch.validation.report import Report
+from kernelhub.engine.patch.validation.report import ValidationReport
 
 router = Router(tags=["applications"])
 
@@ -24,7 +24,7 @@ _DIFF = {"description": "A unified diff", "content": {"text/x-diff": {}}}
 
 
 class PatchQuery(Schema):
-    param: list[str] = Field([], description="NAME=VALUE, for each that is not at its default")
+    params: str = Field("", description="Those not at their defaults, such as TILE:16,UNROLL:4")
 
 
 class PatchOut(Schema):
@@ -39,7 +39,7 @@ class PatchOut(Schema):
 class ValidationIn(Table):
     variant: int | Name = Field(description="An id or name; with `mep`, its digest")
     mep: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
-    report: Report
+    report: ValidationReport
 
 
 class ValidationOut(Schema):
@@ -51,7 +51,7 @@ class ValidationOut(Schema):
     speedup: float | None = Field(description="Of the whole application")
     speedup_interval: tuple[float, float] | None
     comparison: str | None
-    report: Report
+    report: ValidationReport
     url: str = Field(alias="get_absolute_url", description="The path of its page")
 
     @staticmethod
@@ -68,7 +68,7 @@ def get_patch(
     request: HttpRequest, project: Path[str], name: str, id: int, query: Query[PatchQuery]
 ) -> dict[str, Any]:
     """What `kernelhub patch --json` prints."""
-    return selectors.patch_for(get_variant(request, project, name, id), query.param).summary()
+    return selectors.patch_for(get_variant(request, project, name, id), query.params).summary()
 
 
 @router.get(_PATCH + "download/", openapi_extra={"responses": {200: _DIFF}})
@@ -77,7 +77,7 @@ def download_patch(
 ) -> FileResponse:
     """The patch itself, in the application's own encoding and line endings."""
     variant = get_variant(request, project, name, id)
-    return patch_download(variant, selectors.patch_for(variant, query.param))
+    return patch_download(variant, selectors.patch_for(variant, query.params))
 
 
 @router.get(_VALIDATIONS, response=list[ValidationOut])

@@ -3,7 +3,7 @@ from functools import cached_property
 from django.db import models
 
 from kernelhub.catalog.models import Submitted, Variant
-from kernelhub.engine.patch.validation.report import Report
+from kernelhub.engine.patch.validation.report import ValidationReport
 
 
 class Validation(Submitted):
@@ -24,5 +24,5 @@ class Validation(Submitted):
         return f"{self.variant.get_absolute_url()}#application"
 
     @cached_property
-    def report(self) -> Report:
-        return Report.model_validate(self.record)
+    def report(self) -> ValidationReport:
+        return ValidationReport.model_validate(self.record)

@@ -1,5 +1,3 @@
-from collections.abc import Iterable
-
 from django.http import Http404
 
 from kernelhub.catalog.models import Kernel, Variant
@@ -9,6 +7,7 @@ from kernelhub.engine.patch.model import Patch
 from kernelhub.results.keys import sizes_key
 from kernelhub.results.models import Measurement, Series
 from kernelhub.results.selectors import latest_in, series_of, with_fastest
+from kernelhub.results.sizes_text import parse_params
 
 
 def variant_by_digests(kernel: Kernel, mep: str, variant: str) -> Variant:
@@ -17,11 +16,8 @@ def variant_by_digests(kernel: Kernel, mep: str, variant: str) -> Variant:
     raise Http404(f"{kernel} has no such MEP and variant; submit them first")
 
 
-def patch_for(variant: Variant, assignments: Iterable[str]) -> Patch:
-    """Each assignment reads NAME=VALUE."""
-    pairs = (text.partition("=") for text in assignments)
-    chosen: dict[str, Value] = {name.strip(): value.strip() for name, _, value in pairs}
-    return build_patch(variant.revision.mep, variant.content, chosen)
+def patch_for(variant: Variant, params: str) -> Patch:
+    return build_patch(variant.revision.mep, variant.content, parse_params(params))
 
 
 def fastest_on_each_device(variant: Variant) -> list[Measurement]:

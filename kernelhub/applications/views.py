@@ -22,7 +22,7 @@ def patch_page(request: HttpRequest, variant_id: int, download: bool = False) ->
     """A download that leaves edits to the user shows them first."""
     variant = variant_to_read(user_of(request), variant_id)
     try:
-        patch = selectors.patch_for(variant, request.GET.getlist("param"))
+        patch = selectors.patch_for(variant, ",".join(request.GET.getlist("params")))
     except BadRequest as error:
         context = {"variant": variant, "error": error}
         return render(request, "applications/patch.html", context, status=400)

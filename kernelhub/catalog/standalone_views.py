@@ -17,6 +17,7 @@ from kernelhub.catalog.models import Variant
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.mep.bundle import pack
 from kernelhub.engine.standalone.export import export
+from kernelhub.results.sizes_text import parse_params, parse_sizes
 from kernelhub.web.downloads import ZIP_RESPONSE
 
 router = Router(tags=["kernels"])
@@ -47,20 +48,7 @@ def get_standalone(
 
 
 def _archive(variant: Variant, sizes: str, params: str) -> FileResponse:
-    chosen = {}
-    for name, value in _pairs(sizes).items():
-        if not value.isdecimal() or len(value) > 19:
-            raise BadRequest(f"the size {name} is {value[:40]!r}, not a whole number that fits")
-        chosen[name] = int(value)
-    files = export(variant.revision.mep, variant.content, chosen, _pairs(params))
+    files = export(variant.revision.mep, variant.content, parse_sizes(sizes), parse_params(params))
     folder = slugify(f"{variant.kernel.name} {variant.name} standalone")
     archive = pack({f"{folder}/{file}": content for file, content in files.items()})
     return FileResponse(io.BytesIO(archive), as_attachment=True, filename=f"{folder}.zip")
-
-
-def _pairs(text: str) -> dict[str, str]:
-    pairs = [pair.partition(":") for pair in text.split(",") if pair.strip()]
-    for name, colon, _ in pairs:
-        if not colon:
-            raise BadRequest(f"{name[:80]!r} should read NAME:VALUE")
-    return {name.strip(): value.strip() for name, _, value in pairs}

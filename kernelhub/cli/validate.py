@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from kernelhub.cli.remote import RemoteHub
     from kernelhub.engine.mep.model import Mep, Variant
     from kernelhub.engine.mep.plan import Params
-    from kernelhub.engine.patch.validation.report import InMep, Report
+    from kernelhub.engine.patch.validation.report import InMep, ValidationReport
 
 
 def validate(
@@ -130,7 +130,7 @@ def _judged(mep: "Mep", variant: "Variant", params: "Params", device: str | None
 
 
 def _record(
-    hub: "RemoteHub", mep: "Mep", variant: "Variant", name: str, report: "Report"
+    hub: "RemoteHub", mep: "Mep", variant: "Variant", name: str, report: "ValidationReport"
 ) -> str | None:
     """Returns the variant's page. A hub that fails must not cost the user the result."""
     from kernelhub.cli.remote import NotInHub
@@ -152,7 +152,7 @@ def _record(
     return f"{hub.url}{reply['url']}"
 
 
-def _print(report: "Report") -> None:
+def _print(report: "ValidationReport") -> None:
     typer.echo(f"{output.status_label(report.status)}  {report.message}")
     rows = {}
     if (found := report.speedup) and report.times_ms:

@@ -59,7 +59,7 @@ def undo_import(request: HttpRequest, project: Path[str], id: int) -> Job:
 
 @router.get("/kernels/{name}/export/")
 def export_kernel(
-    request: HttpRequest, project: Path[str], name: str, filters: Query[exporting.Filters]
+    request: HttpRequest, project: Path[str], name: str, filters: Query[exporting.ExportFilters]
 ) -> StreamingHttpResponse:
     """The kernel's accepted measurements, as a CSV or T4 file that an import takes back."""
     return exporting.export(get_kernel(user_of(request), project, name), filters)

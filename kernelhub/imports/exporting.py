@@ -25,7 +25,7 @@ from kernelhub.web.downloads import csv_download, download
 _RECORDS_AT_ONCE = 100
 
 
-class Filters(Schema):
+class ExportFilters(Schema):
     format: Literal["csv", "t4"] = "csv"
     device: str = Field("", description="A name, or a part of one")
     variant: str = Field("", description="An id or name")
@@ -35,7 +35,7 @@ class Filters(Schema):
     revision: int | None = Field(None, description="Default: the current one")
 
 
-def export(kernel: Kernel, filters: Filters) -> StreamingHttpResponse:
+def export(kernel: Kernel, filters: ExportFilters) -> StreamingHttpResponse:
     found = _chosen(get_revision(kernel, filters.revision), filters)
     # Both passes over them must see the same ones.
     found = found.filter(pk__lte=Measurement.objects.aggregate(last=Max("pk"))["last"] or 0)
@@ -47,7 +47,7 @@ def export(kernel: Kernel, filters: Filters) -> StreamingHttpResponse:
     return csv_download(f"{kernel.name}.csv", layout.header, layout.rows(results))
 
 
-def _chosen(revision: Revision, filters: Filters) -> QuerySet[Measurement]:
+def _chosen(revision: Revision, filters: ExportFilters) -> QuerySet[Measurement]:
     rankings = revision.rankings.exclude(cache_mode="")  # An emulated run has no time.
     if filters.device:
         rankings = rankings.filter(device=find_device(filters.device, devices_of(revision)))

@@ -93,7 +93,7 @@ def export_page(request: HttpRequest, project: str, name: str) -> HttpResponseBa
     if "format" in request.GET:
         try:
             given = {key: value for key, value in request.GET.dict().items() if value}
-            return exporting.export(kernel, validate(exporting.Filters, given, Place("")))
+            return exporting.export(kernel, validate(exporting.ExportFilters, given, Place("")))
         except BadRequest as error:
             messages.error(request, str(error))
     context = {

@@ -10,7 +10,7 @@ from ninja.pagination import paginate
 from kernelhub.accounts.selectors import get_project, user_of
 from kernelhub.catalog.api import get_variant
 from kernelhub.engine.formats.hotspots import Hotspot
-from kernelhub.engine.formats.ncu_launch import Launch
+from kernelhub.engine.formats.ncu_launch import ProfiledLaunch
 from kernelhub.profiles import selectors, services
 from kernelhub.profiles.models import Metrics, Profile
 
@@ -54,7 +54,7 @@ class MetricsOut(Schema):
     name: str
     created_at: datetime
     provenance: Literal["imported"] = "imported"
-    launches: list[Launch]
+    launches: list[ProfiledLaunch]
 
 
 @router.get("/profiles/", response=list[ProfileOut])

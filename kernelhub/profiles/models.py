@@ -8,7 +8,7 @@ from django.urls import reverse
 from kernelhub.accounts.models import Project
 from kernelhub.catalog.models import Submitted, Variant
 from kernelhub.engine.formats.hotspots import Ranking
-from kernelhub.engine.formats.ncu_launch import Launch
+from kernelhub.engine.formats.ncu_launch import ProfiledLaunch
 
 
 class Profile(Submitted):
@@ -51,5 +51,5 @@ class Metrics(Submitted):
         return self.variant.kernel.project
 
     @cached_property
-    def launches(self) -> list[Launch]:
-        return [Launch.model_validate(launch) for launch in self.record]
+    def launches(self) -> list[ProfiledLaunch]:
+        return [ProfiledLaunch.model_validate(launch) for launch in self.record]

@@ -11,7 +11,7 @@ from kernelhub.catalog.selectors import get_kernel, variant_or_original
 from kernelhub.engine.judge.verdict import Verdict
 from kernelhub.results import selectors
 from kernelhub.results.models import Device, Measurement
-from kernelhub.results.reports import MOST_REPORTS, Report, store_reports
+from kernelhub.results.reports import MOST_REPORTS, ReportedResult, store_reports
 from kernelhub.results.sizes_text import parse_sizes
 from kernelhub.web.paging import ListPaging
 
@@ -90,7 +90,7 @@ def report_measurements(
     request: HttpRequest,
     project: str,
     name: str,
-    body: Body[Annotated[list[Report], Field(max_length=MOST_REPORTS)]],
+    body: Body[Annotated[list[ReportedResult], Field(max_length=MOST_REPORTS)]],
     variant: str = "",
     sizes: str = "",
 ) -> Status:

@@ -54,7 +54,7 @@ SizeName = Annotated[str, Field(max_length=100, pattern=r"^[^,:=]+$"), AfterVali
 Parameter = Annotated[Value, PlainValidator(_value, json_schema_input_type=Value)]
 
 
-class Report(Table):
+class ReportedResult(Table):
     device: Line = Field(description="Its whole name. A new name is a new device")
     params: dict[Line, Parameter] = Field({}, max_length=200)
     time_ms: Milliseconds | None = None
@@ -81,7 +81,7 @@ class Report(Table):
 
 @transaction.atomic
 def store_reports(
-    kernel: Kernel, reports: Sequence[Report], variant: str, sizes: dict[str, int]
+    kernel: Kernel, reports: Sequence[ReportedResult], variant: str, sizes: dict[str, int]
 ) -> tuple[int, list[str]]:
     """All or none. `variant` and `sizes` serve those with none.
 

@@ -11,12 +11,12 @@ _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _NO_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
+def is_json(body: bytes) -> bool:
+    return bool(_START.match(body))
+
+
 def excess_in(body: bytes) -> str:
-    """Names the limit that it passes, if it is JSON and passes one."""
-    if not _START.match(body):
-        return ""
-    if not _is_utf8(body):
-        return "A JSON body must be encoded as UTF-8."
+    """Names the limit that this JSON passes, if any."""
     bare, strings = _STRING.subn(b"", body, limits.BODY_VALUES + 1)
     if max(strings, sum(map(bare.count, b",[{"))) > limits.BODY_VALUES:
         return f"A JSON body may hold about {limits.BODY_VALUES:,} values. Send it in parts."
@@ -26,7 +26,7 @@ def excess_in(body: bytes) -> str:
     return ""
 
 
-def _is_utf8(body: bytes) -> bool:
+def is_utf8(body: bytes) -> bool:
     try:
         body.decode()
     except UnicodeDecodeError:

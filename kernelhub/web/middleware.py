@@ -14,7 +14,7 @@ from kernelhub.accounts.selectors import user_of
 from kernelhub.accounts.services import token_holder
 from kernelhub.engine import limits
 from kernelhub.engine.errors import BadRequest
-from kernelhub.web.json_size import excess_in
+from kernelhub.web.json_size import excess_in, is_json, is_utf8
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -97,9 +97,11 @@ def _refusal_of_body(request: HttpRequest) -> HttpResponse | None:
         return refusal(request, 413, f"A request may hold {limits.FILES} files.")
     except MultiPartParserError as error:
         return refusal(request, 400, f"The upload cannot be read: {error}")
-    if request.content_type != "multipart/form-data" and (excess := excess_in(request.body)):
-        return refusal(request, 413, excess)
-    return None
+    if request.content_type == "multipart/form-data" or not is_json(request.body):
+        return None
+    if not is_utf8(request.body):
+        return refusal(request, 400, "A JSON body must be encoded as UTF-8.")
+    return refusal(request, 413, excess) if (excess := excess_in(request.body)) else None
 
 
 class ExplainBadRequests(MiddlewareMixin):

@@ -44,20 +44,20 @@ def variant(project, smoother):
 def test_the_routes_and_the_page_give_the_commands_patch(api, browser, variant, smoother):
     expected = build_patch(smoother.mep, variant.content, {"UNROLL": 4})
     assert b"+#define UNROLL 4\n" in expected.content
-    route, query = f"kernels/smooth/variants/{variant.pk}/patch/", "?param=UNROLL=4"
+    route, query = f"kernels/smooth/variants/{variant.pk}/patch/", "?params=UNROLL:4"
     assert api.get(route + query).json() == expected.summary()
     assert api.get(f"{route}download/{query}").getvalue() == expected.content
     download = browser.get(f"/variants/{variant.pk}/patch/download/{query}")
     assert download.getvalue() == expected.content
     assert download["Content-Disposition"] == 'attachment; filename="smooth-fast.patch"'
-    assert api.get(f"{route}?param=UNROLL=3").json()["detail"] == "UNROLL=3 is not one of: 1, 4"
-    assert browser.get(f"/variants/{variant.pk}/patch/?param=X").status_code == 400
+    assert api.get(f"{route}?params=UNROLL=3").json()["detail"] == "UNROLL=3 is not one of: 1, 4"
+    assert browser.get(f"/variants/{variant.pk}/patch/?params=X").status_code == 400
 
 
 def test_the_download_has_the_fastest_parameters(browser, variant):
     measured(variant, 5.0, params={"UNROLL": 1})
     measured(variant, 2.0, params={"UNROLL": 4})
-    assert "patch/download/?param=UNROLL%3D4" in browser.get(variant.get_absolute_url()).text
+    assert "patch/download/?params=UNROLL%3A4" in browser.get(variant.get_absolute_url()).text
 
 
 def test_the_patchs_page_warns_unless_the_judge_accepted_it(browser, variant):
@@ -66,7 +66,7 @@ def test_the_patchs_page_warns_unless_the_judge_accepted_it(browser, variant):
     measured(variant, 2.0, params={"UNROLL": 1})
     measured(variant, None, params={"UNROLL": 4})
     assert "notice warn" not in browser.get(page).text
-    assert "The judge rejected" in browser.get(f"{page}?param=UNROLL=4").text
+    assert "The judge rejected" in browser.get(f"{page}?params=UNROLL=4").text
 
 
 def test_edits_by_hand_are_shown_before_a_download(browser, project, smoother):

@@ -1,17 +1,21 @@
 import io
 import re
 import tarfile
+from collections import defaultdict
 
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from ninja.openapi.schema import OpenAPISchema
 
 from kernelhub.accounts.models import Project
 from kernelhub.catalog.models import Kernel, Revision
+from kernelhub.catalog.schemas import KernelIn
 from kernelhub.catalog.services import load_examples
 from kernelhub.engine import limits
 from kernelhub.engine.mep.bundle import pack
 from kernelhub.jobs.models import Job
+from kernelhub.web.api import api as web_api
 from tests.hub.records import measured
 from tests.support import prefix_sum
 
@@ -188,6 +192,21 @@ def test_the_examples_load_once_with_no_times_and_lists_are_paged(api):
     page = api.get("kernels/?limit=3&offset=1").json()
     assert (page["count"], len(page["items"])) == (count, 3)
     assert api.get("kernels/example-gemm/measurements/").json()["count"] == 0
+
+
+def test_no_two_models_share_a_name_in_the_openapi_document(monkeypatch):
+    """Ninja would describe both as whichever came last."""
+    keys_by_name = defaultdict(set)
+
+    def note(_, definitions):
+        for name, definition in definitions.items():
+            keys_by_name[name].add(frozenset(definition.get("properties", ())))
+
+    monkeypatch.setattr(OpenAPISchema, "add_schema_definitions", note)
+    OpenAPISchema(web_api, "/api/v1/")
+    note(None, KernelIn.model_json_schema()["$defs"])
+    assert len(keys_by_name) > 50
+    assert [name for name, keys in keys_by_name.items() if len(keys) > 1] == []
 
 
 def test_the_openapi_document_describes_the_mep_and_all_its_references_resolve(client):

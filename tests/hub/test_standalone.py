@@ -42,8 +42,8 @@ def test_the_routes_archive_builds_and_passes(api, original, tmp_path):
 @pytest.mark.parametrize(
     ("query", "cause"),
     [
-        ("?sizes=n=3", "should read NAME:VALUE"),
-        ("?sizes=n:many", "not a whole number"),
+        ("?params=TILE", "a list such as TILE:16"),
+        ("?sizes=n:many", "a list such as M:64"),
         ("?sizes=n:99999999999", "the limit is 8,192 MiB"),
         ("?params=TILE:4", "no parameter"),
     ],

@@ -32,4 +32,4 @@ def in_application(variant: Variant) -> dict[str, Any]:
 
 @register.filter
 def as_query(params: Mapping[str, object]) -> str:
-    return urlencode([("param", f"{name}={value}") for name, value in params.items()])
+    return urlencode([("params", ",".join(f"{name}:{value}" for name, value in params.items()))])

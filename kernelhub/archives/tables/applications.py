@@ -9,12 +9,12 @@ from kernelhub.archives.tables.catalog import with_source
 from kernelhub.archives.values import Digest, Id, Keys, Label
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.formats.hotspots import Ranking
-from kernelhub.engine.formats.ncu_launch import Launch
+from kernelhub.engine.formats.ncu_launch import ProfiledLaunch
 from kernelhub.engine.mep.bundle import unpack
 from kernelhub.engine.mep.model import Place
 from kernelhub.engine.mep.parse import validate
 from kernelhub.engine.mep.plan import choose_params
-from kernelhub.engine.patch.validation.report import Report
+from kernelhub.engine.patch.validation.report import ValidationReport
 from kernelhub.profiles.models import Metrics, Profile
 from kernelhub.sources.models import Upload
 
@@ -71,7 +71,7 @@ class MetricsRow(_OfVariant):
     def build(self, into: Restoration) -> Metrics:
         with_source(into, self.variant)
         for at, launch in enumerate(self.record):
-            validate(Launch, launch, _RECORD / at)
+            validate(ProfiledLaunch, launch, _RECORD / at)
         return super().build(into)  # type: ignore[no-any-return]
 
 
@@ -81,7 +81,7 @@ class ValidationRow(_OfVariant):
     record: Keys
 
     def build(self, into: Restoration) -> Validation:
-        report = validate(Report, self.record, _RECORD)
+        report = validate(ValidationReport, self.record, _RECORD)
         choose_params(with_source(into, self.variant).content, report.params)
         validation: Validation = super().build(into)
         report = report.with_verdict(report.mep)

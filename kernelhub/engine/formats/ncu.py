@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from kernelhub.engine.formats.kernel_names import function_of, same_function, short_name
-from kernelhub.engine.formats.ncu_launch import Finding, Launch, Metric, lines_by_launch
+from kernelhub.engine.formats.ncu_launch import Finding, Metric, ProfiledLaunch, lines_by_launch
 from kernelhub.engine.formats.profiler_files import NCU_EXPORT, profile_lines
 from kernelhub.engine.formats.table import Row, Table, find_table, number
 from kernelhub.engine.mep.model import Place, Variant
@@ -21,7 +21,9 @@ def prompt_lines(content: bytes, name: str, variant: Variant) -> dict[str, list[
     return lines_by_launch(launches_of(content, name, variant))
 
 
-def launches_of(content: bytes, name: str, variant: Variant, kernel: str = "") -> list[Launch]:
+def launches_of(
+    content: bytes, name: str, variant: Variant, kernel: str = ""
+) -> list[ProfiledLaunch]:
     """The launches of the variant's kernels, or of `kernel` where the profile calls it that."""
     launches = find_launches(profile_lines(content, name), name)
     if not launches:
@@ -37,7 +39,7 @@ def launches_of(content: bytes, name: str, variant: Variant, kernel: str = "") -
     return _typical(matching)
 
 
-def find_launches(lines: Sequence[str], name: str) -> list[Launch]:
+def find_launches(lines: Sequence[str], name: str) -> list[ProfiledLaunch]:
     table = find_table(lines, name, [_KERNEL, "id"])
     if not table:
         return []
@@ -49,7 +51,7 @@ def find_launches(lines: Sequence[str], name: str) -> list[Launch]:
     return [launch for launch in launches if launch.metrics or launch.findings]
 
 
-def _details_page(table: Table) -> list[Launch]:
+def _details_page(table: Table) -> list[ProfiledLaunch]:
     """A row for each metric or finding."""
     section, name, unit, value = map(
         table.column, ("sectionname", "metricname", "metricunit", "metricvalue")
@@ -84,7 +86,7 @@ def _details_page(table: Table) -> list[Launch]:
     return launches
 
 
-def _raw_page(table: Table) -> list[Launch]:
+def _raw_page(table: Table) -> list[ProfiledLaunch]:
     """A column for each metric, a row of units, and then a row for each launch."""
     columns = [column for column, title in enumerate(table.header) if re.match(r"[\w.:]+__", title)]
     if not columns or not table.rows:
@@ -106,7 +108,7 @@ def _raw_page(table: Table) -> list[Launch]:
     return launches
 
 
-def _launch_rows(table: Table, rows: list[Row]) -> list[tuple[Launch, list[Row]]]:
+def _launch_rows(table: Table, rows: list[Row]) -> list[tuple[ProfiledLaunch, list[Row]]]:
     process, id_, kernel, grid, block, device, capability = map(
         table.column, ("processid", "id", _KERNEL, "gridsize", "blocksize", "device(name)?", "cc")
     )
@@ -121,7 +123,7 @@ def _launch_rows(table: Table, rows: list[Row]) -> list[tuple[Launch, list[Row]]
         card = row[device] if re.search("[A-Za-z]", row[device]) else "an NVIDIA GPU"
         if level := number(row[capability].replace(",", "."), "."):
             card += f" of compute capability {level:.1f}"
-        launch = Launch(
+        launch = ProfiledLaunch(
             id=row[id_], kernel=row[kernel], device=card, grid=row[grid], block=row[block]
         )
         found.append((launch, group))
@@ -133,12 +135,12 @@ def _metric(section: str, name: str, unit: str, cell: str, mark: str) -> Metric:
     return Metric(section=section, name=name, unit=unit, value=cell if value is None else value)
 
 
-def _typical(launches: list[Launch]) -> list[Launch]:
+def _typical(launches: list[ProfiledLaunch]) -> list[ProfiledLaunch]:
     """The median launch of each kernel and shape. Each kernel's costliest shape comes first."""
     alike = defaultdict(list)
     for launch in launches:
         alike[launch.kernel, launch.device, launch.grid, launch.block].append(launch)
-    firsts: dict[str, Launch] = {}
+    firsts: dict[str, ProfiledLaunch] = {}
     others = []
     for group in sorted(alike.values(), key=lambda g: -sum(each.time_ms or 0 for each in g)):
         median = sorted(group, key=lambda launch: launch.time_ms or 0)[(len(group) - 1) // 2]

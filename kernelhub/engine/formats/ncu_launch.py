@@ -58,7 +58,7 @@ class Finding(BaseModel):
     gain_is_local: bool = Field(description="Of one hardware unit's efficiency, not of the time")
 
 
-class Launch(BaseModel):
+class ProfiledLaunch(BaseModel):
     id: str
     kernel: str
     device: str
@@ -103,7 +103,7 @@ class Launch(BaseModel):
         return None
 
 
-def lines_by_launch(launches: Iterable[Launch]) -> dict[str, list[str]]:
+def lines_by_launch(launches: Iterable[ProfiledLaunch]) -> dict[str, list[str]]:
     """For a prompt: a few launches, each with its main metrics and advice."""
     lines: dict[str, list[str]] = {}
     for launch in launches:
@@ -116,7 +116,7 @@ def lines_by_launch(launches: Iterable[Launch]) -> dict[str, list[str]]:
     return lines
 
 
-def _lines(launch: Launch) -> list[str]:
+def _lines(launch: ProfiledLaunch) -> list[str]:
     lines = [f"{title}: {text}" for title, text in launch.headlines.items()]
     # Metrics that the user asked for by name matter to them; a full raw page has hundreds.
     is_few = len(launch.metrics) <= 2 * _PROMPT_METRICS

@@ -19,7 +19,7 @@ from kernelhub.engine.judge.verdict import Verdict
 from kernelhub.engine.mep.bundle import pack
 from kernelhub.engine.mep.parse import read_mep
 from kernelhub.engine.optimize.candidate import Candidate
-from kernelhub.engine.patch.validation.report import Report
+from kernelhub.engine.patch.validation.report import ValidationReport
 from kernelhub.engine.runners.architectures import Compilation
 from kernelhub.history import schedules, versions
 from kernelhub.history.commits import Checkout
@@ -147,7 +147,7 @@ def _from_applications(project, variant, user):
     attach_metrics(variant, prefix_sum.METRICS.encode(), "metrics.csv", user)
     times = {"before_ms": [300, 301, 299, 300, 300], "after_ms": [200, 201, 199, 200, 200]}
     recipe = {"build": "make", "run": "./app"}
-    report = Report(status="ok", message="", recipe=recipe, own_patch=True, **times)
+    report = ValidationReport(status="ok", message="", recipe=recipe, own_patch=True, **times)
     record_validation(variant, report, user)
 
 

@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from kernelhub.engine import limits
 from kernelhub.engine.mep.bundle import pack
-from kernelhub.web.json_size import excess_in
+from kernelhub.web.json_size import excess_in, is_json, is_utf8
 
 MOST, DEEPEST = limits.BODY_VALUES, limits.BODY_DEPTH
 
@@ -20,7 +20,6 @@ MOST, DEEPEST = limits.BODY_VALUES, limits.BODY_DEPTH
         (lambda: json.dumps([0] * (MOST + 1)), "2,000,000 values"),
         (lambda: json.dumps({"table.c": '\\"[{,' * MOST}), ""),
         (lambda: '["' + '\\"' * MOST, ""),
-        (lambda: "PK" + "[," * MOST, ""),
     ],
 )
 def test_json_is_sized_up_by_what_is_outside_its_strings(make, cause):
@@ -38,7 +37,8 @@ def test_a_route_refuses_such_a_body_but_first_asks_for_a_token(api, client):
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_json_in_a_wider_encoding_does_not_slip_past(encoding, mark):
-    assert "UTF-8" in excess_in(f"{mark} \n[[], []]".encode(encoding))
+    body = f"{mark} \n[[], []]".encode(encoding)
+    assert (is_json(body), is_utf8(body), is_json(b"PK" + body)) == (True, False, False)
 
 
 def test_a_route_takes_only_utf8_with_or_without_a_mark(api, original):

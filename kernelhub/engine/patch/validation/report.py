@@ -51,7 +51,7 @@ class InMep(Table):
         return self.status not in ("ok", "unsupported")
 
 
-class Report(Table):
+class ValidationReport(Table):
     status: Status
     message: Text
     recipe: Recipe

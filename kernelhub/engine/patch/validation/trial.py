@@ -8,7 +8,7 @@ from typing import Any
 from kernelhub.engine.errors import BadRequest
 from kernelhub.engine.patch.validation.copies import CommandFailed, Copy
 from kernelhub.engine.patch.validation.outputs import Comparer, Output
-from kernelhub.engine.patch.validation.report import LONGEST_TEXT, Recipe, Report, Status
+from kernelhub.engine.patch.validation.report import LONGEST_TEXT, Recipe, Status, ValidationReport
 
 _STDOUT = Output("standard output")
 _POISON = b'\n#error "KernelHub is checking that this file is compiled"\n'
@@ -29,7 +29,7 @@ class Trial:
         self._files = [Output.parse(text) for text in recipe.outputs]
         self._expected: dict[Output, Path] = {}
 
-    def run(self, root: Path, patch: bytes, repeats: int, timeout: float) -> Report:
+    def run(self, root: Path, patch: bytes, repeats: int, timeout: float) -> ValidationReport:
         if not (root := root.resolve()).is_dir():
             raise BadRequest(f"--root {root}: no such folder")
         if self._folder.is_relative_to(root):
@@ -48,8 +48,10 @@ class Trial:
         except _PatchFailed as failure:
             return self._report(failure.status, str(failure))
 
-    def _report(self, status: Status, message: str, **times: Any) -> Report:
-        return Report(status=status, message=message[:LONGEST_TEXT], recipe=self._recipe, **times)
+    def _report(self, status: Status, message: str, **times: Any) -> ValidationReport:
+        return ValidationReport(
+            status=status, message=message[:LONGEST_TEXT], recipe=self._recipe, **times
+        )
 
     def _agreement(self) -> str:
         names = ", ".join(output.name for output in self._expected)
