@@ -32,7 +32,7 @@ test: install-dev
 
 test-long: install-dev
 	$(BIN)/pytest $(IN_PARALLEL) -m long
-	$(BIN)/python -m tests.support.servers $(BIN)/pytest $(IN_PARALLEL) tests/hub tests/compare
+	$(BIN)/python -m tests.support.servers $(BIN)/pytest $(IN_PARALLEL) tests/hub tests/compare tests/browser
 
 test-wheel: install-dev
 	$(BIN)/pytest -m long tests/end_to_end/test_wheel.py
