@@ -122,7 +122,7 @@ else:
         "connect_timeout": 10,
         "keepalives_idle": 10,
         "keepalives_interval": 5,
-        "tcp_user_timeout": 30_000,
+        "tcp_user_timeout": 120_000,  # Also for a server that stalls in a large write.
     } | DATABASES["default"].get("OPTIONS", {})
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

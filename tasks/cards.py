@@ -7,6 +7,8 @@ from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
+from django.db import DatabaseError, InterfaceError
+
 from kernelhub.engine.errors import HostFault
 from kernelhub.engine.judge.placement import choose_device
 from kernelhub.engine.mep.languages import Language
@@ -53,8 +55,10 @@ class Cards:
         if job.kind == Job.Kind.IMPORT:  # One slot of their own: someone is waiting.
             return None if load[""] else Seat("", self._host)
         devices = sorted(self._working(), key=lambda d: (d.kind == "cpu", load[d.card]))
-        device = _device_for(job, replace(self._host, devices=devices))
-        if load[card := device.card if device else "cpu"] >= self._slots:
+        with_room = [device.card for device in devices if load[device.card] < self._slots]
+        if not with_room:  # Which spares reading the job's variants.
+            return None
+        if (card := _card_for(job, replace(self._host, devices=devices))) not in with_room:
             return None
         devices.sort(key=lambda d: (d.kind == "cpu", d.card != card))
         return Seat(card, replace(self._host, devices=devices))
@@ -92,6 +96,16 @@ class Cards:
 
 def _languages(device: Device, *, emulated: bool) -> list[str]:
     return [name for name, target in device.targets.items() if target.emulated == emulated]
+
+
+def _card_for(job: Job, host: Host) -> str:
+    try:
+        device = _device_for(job, host)
+    except (DatabaseError, InterfaceError):
+        raise
+    except Exception:  # It must start, to fail for this. Or it would stay first in every queue.
+        device = None
+    return device.card if device else "cpu"
 
 
 def _device_for(job: Job, host: Host) -> Device | None:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from kernelhub.accounts.models import Project
 from kernelhub.catalog.models import Variant
 from kernelhub.celery import WAKE_TASK, app
+from kernelhub.engine.mep.languages import GPU_LANGUAGES
 from kernelhub.engine.mep.model import Place, Sizes
 from kernelhub.engine.mep.parse import validate
 from kernelhub.engine.mep.plan import check_restrictions, choose_params, make_plan
@@ -97,8 +98,12 @@ def _fail_on_a_hub_without_a_model(job: Job) -> None:
 def _lead_language(job: Job) -> str:
     """A submission's CUDA variants need a GPU, though its original may be for a CPU."""
     also = Variant.objects.filter(pk__in=job.options.get("also", []))
-    languages = {job.language, *also.values_list("language", flat=True)}
-    return next((name for name in _BY_NEED_OF_A_GPU if name in languages), job.language or "")
+    others = set(also.values_list("language", flat=True))
+    if job.language in GPU_LANGUAGES or not others:
+        return job.language or ""
+    wanted = [name for name in _BY_NEED_OF_A_GPU if name in {job.language, *others}]
+    on_gpus = {name for worker in Worker.objects.online() for name in worker.gpu_languages}
+    return min(wanted, key=lambda name: name not in on_gpus, default=job.language or "")
 
 
 def _checked(kind: str, options: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -20,6 +20,8 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 logger = logging.getLogger(__name__)
 
+_OUTAGE_STATES = ("08", "53", "57")  # PostgreSQL's: no connection, no resources, shutting down
+
 # Plotly and the pages' bars set styles inline. Nothing runs a script that is not one of our files.
 _CONTENT_POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
@@ -72,11 +74,19 @@ class ExplainLostDatabase(MiddlewareMixin):
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, OperationalError | InterfaceError):
+        if not _is_outage(error):
             return None
         logger.warning("The database is unreachable: %s", str(error).partition("\n")[0])
         request.user = AnonymousUser()  # The page's frame would look up their projects.
         return refusal(request, 503, "The hub cannot reach its database. Try again soon.")
+
+
+def _is_outage(error: Exception) -> bool:
+    """These classes also hold a query's own faults, which are bugs."""
+    is_a_bad_query = getattr(error.__cause__, "sqlite_errorname", "") == "SQLITE_ERROR"
+    state = getattr(error.__cause__, "sqlstate", None)
+    is_a_bad_query |= state is not None and not state.startswith(_OUTAGE_STATES)
+    return isinstance(error, OperationalError | InterfaceError) and not is_a_bad_query
 
 
 def refuse_bad_bodies(respond: Handler) -> Handler:

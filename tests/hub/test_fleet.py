@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from kernelhub import __version__
 from kernelhub.accounts.models import Project
+from kernelhub.catalog.models import Variant
 from kernelhub.catalog.services import add_variant, submit_kernel
 from kernelhub.engine.mep.bundle import Bundle
 from kernelhub.jobs.lifecycle import claim_next
@@ -50,6 +51,15 @@ def test_a_submission_is_left_to_a_gpu_for_its_variants_sake(original, cuda):
     assert claim_next(cpu_host) is None
     falls_silent("gpu:1")
     assert claim_next(cpu_host) == job
+
+
+def test_of_several_gpu_languages_one_that_a_card_online_runs_decides(original, cuda):
+    hip = variant_of(original, "hip")
+    Variant.objects.filter(pk=hip.pk).update(language="hip")
+    cpu_host = online_worker(emulated=["cuda", "hip"])
+    amd_host = online_worker("amd:1", {GPU: ["hip"], CPU: ["openmp"]})
+    job = create_job("benchmark", original, None, options={"also": [cuda.pk, hip.pk]})
+    assert (claim_next(cpu_host), claim_next(amd_host)) == (None, job)
 
 
 def test_a_job_is_not_left_to_a_gpu_host_that_cannot_run_its_original(cuda):

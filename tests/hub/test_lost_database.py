@@ -19,3 +19,17 @@ def test_a_database_that_goes_at_any_point_of_a_request_gets_503(
         reply = (api if address.startswith("/api/") else browser).get(address)
     assert reply.status_code == 503
     assert "cannot reach its database" in reply.text
+
+
+def test_a_query_that_can_never_work_is_not_taken_for_an_outage(api):
+    bad = "SELECT nothing()" if connection.vendor == "sqlite" else "SELECT repeat('x', 2000000000)"
+
+    def spoil(execute, sql, parameters, *rest):
+        return (
+            execute(bad, None, *rest)
+            if "catalog_kernel" in sql
+            else execute(sql, parameters, *rest)
+        )
+
+    with connection.execute_wrapper(spoil), pytest.raises(OperationalError):
+        api.get("kernels/")

@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from kernelhub.catalog.models import Variant
 from kernelhub.catalog.services import add_variant
 from kernelhub.engine.errors import HostFault
 from kernelhub.engine.runners import devices
@@ -92,3 +93,10 @@ def test_submissions_with_cuda_variants_spread_over_the_gpus(cards, original, cu
 def test_the_hubs_own_jobs_run_one_at_a_time(cards, original):
     queue(original, background=True)
     assert load_of(cards) == {"cpu": 1}
+
+
+def test_a_variant_that_this_worker_cannot_read_holds_up_nothing(cards, original, cuda):  # noqa: F811
+    create_job("benchmark", cuda, None)
+    Variant.objects.filter(pk=cuda.pk).update(keys='{"from_a_later_release": 1}')
+    create_job("benchmark", original, None)
+    assert load_of(cards) == {"cpu": 2}

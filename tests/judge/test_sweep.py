@@ -9,7 +9,7 @@ import tomlkit
 from typer.testing import CliRunner
 
 from kernelhub.cli.main import app
-from kernelhub.engine.errors import BadRequest, HostFault
+from kernelhub.engine.errors import HostFault
 from kernelhub.engine.judge import builders
 from kernelhub.engine.judge import judge as judge_module
 from kernelhub.engine.judge import sweep as sweep_module
@@ -228,8 +228,8 @@ def test_a_cancelled_sweep_leaves_no_builder_behind(judge, requests, monkeypatch
 def test_an_emulated_target_cannot_be_swept(judge, monkeypatch):
     targets = judge.host.device_for("openmp", "cpu").targets
     monkeypatch.setitem(targets, "openmp", replace(targets["openmp"], emulated=True))
-    with pytest.raises(BadRequest, match="emulate"):
-        swept(judge, judge.mep.original)
+    (verdict,) = sweep(judge, judge.mep.original, [{}])
+    assert (verdict.status, "emulate" in verdict.message) == ("unsupported", True)
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def sweep(
     try:
         placement = place(judge.host, judge.device_name, judge.mep, variant)
         if placement.emulated:
-            raise BadRequest("a sweep needs times, and this host can only emulate a GPU")
+            raise Unsupported("a sweep needs times, and this host can only emulate a GPU")
         oracle, suite = judge.admitted(placement)
     except Unsupported as reason:
         for params in chosen:
