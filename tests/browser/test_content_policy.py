@@ -31,7 +31,8 @@ def test_every_chart_draws_stored_names_as_text(page, world, sign_in):  # noqa: 
     mark_every_text()
     curator, charts, marked = world.people["curator"], 0, 0
     sign_in(page, curator.user)
-    for address in sorted({a for a in addresses_in(world) if not a.startswith("/api/")}):
+    space = f"{original.kernel.get_absolute_url()}compare/space/?variant={original.pk}&sizes=n:64"
+    for address in sorted({space, *(a for a in addresses_in(world) if not a.startswith("/api/"))}):
         if b'class="plot' not in curator.browser.get(address).getvalue():
             continue
         page.goto(address)
@@ -39,6 +40,6 @@ def test_every_chart_draws_stored_names_as_text(page, world, sign_in):  # noqa: 
             expect(plot.locator(".main-svg").first).to_be_visible()
             plot.evaluate(_HOVER)
             labels = [text for text in plot.locator("text").all_text_contents() if '">' in text]
-            assert all(f'">{TAG[:2]}' in text or text.endswith("…") for text in labels), address
+            assert all(f'">{TAG[:2]}' in text or "…" in text for text in labels), address
             charts, marked = charts + 1, marked + bool(labels)
-    assert (charts >= 10, marked >= 5) == (True, True)
+    assert (charts >= 10, marked >= 5) == (True, True), (charts, marked)

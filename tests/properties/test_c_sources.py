@@ -54,7 +54,8 @@ CONDITIONS = phrases(
     ],
 )
 CALLS = ["{} {}", "F({})", "G({}, {})", "V({}, {}, {})", "V({})", "({})", "S({})", "{}+{}"]
-USES = phrases(["A", "B", "F", "G", "p", "1", "", '"s\\n"', "'\"'"], CALLS)
+# No whole number, since a macro for (1+1) is meant to become 2.
+USES = phrases(["A", "B", "F", "G", "p", "1.5", "", '"s\\n"', "'\"'"], CALLS)
 BODIES = phrases(["A", "B", "F", "G", "x", "y", "q", "", "#x", "x ## y", "x ## 1"], CALLS)
 
 
@@ -83,6 +84,10 @@ def test_macros_expand_as_gcc_expands_them(plain, bodies, use):
     # Around a part that is empty, compilers differ on the spaces inside a string.
     theirs, ours = ([w.replace(" ", "") for w in by(text)] for by in (words_by_gcc, words_by_us))
     assert theirs == ours
+
+
+def test_a_macro_for_a_character_does_not_become_a_number():
+    assert words_by_us("#define A (',')\n#define N (4 + 4)\nA N") == ["(", "','", ")", "8"]
 
 
 LINES = st.sampled_from(

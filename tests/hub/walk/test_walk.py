@@ -189,7 +189,8 @@ def test_an_outsider_gets_the_same_answers_as_if_the_project_did_not_exist(
     faults = [f"{name}: wrote {reply.written}" for name, reply in present.items() if reply.written]
     for name, reply in present.items():
         if name.startswith("GET /devices/"):  # The queues are shared, so their lengths show.
-            assert (reply.status, "zebra" in reply.text.lower()) == (200, False)
+            shown = reply.text.partition('hx-select="#live"')[2]  # Before that, probes are echoed.
+            assert ("Workers" in shown, "zebra" in shown.lower()) == (True, False)
         elif reply.status >= 500 or reply != absent[name]:
             lines = difflib.unified_diff(*(r.text.splitlines() for r in (absent[name], reply)), n=0)
             faults.append(f"{name}: {reply.status}, {absent[name].status} {list(lines)[3:7]}"[:600])

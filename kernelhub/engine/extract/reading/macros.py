@@ -135,7 +135,8 @@ def _number_in(body: list[Token]) -> str:
     words = [token.text for token in body]
     is_product = all(word == "*" for word in words[1::2])
     is_closed = words[:1] == ["("] and after_group(body, 0) == len(body)
-    if not words or not (is_product or is_closed) or any(token.is_name for token in body):
+    is_plain = not any(token.is_name or token.text.endswith("'") for token in body)
+    if not (words and is_plain and (is_product or is_closed)):
         return ""
     value = integer_value(words)
     is_unsigned = any("u" in word.lower() for word in words)
