@@ -93,7 +93,7 @@ def test_submit_reports_verdicts_by_its_exit_status_even_while_the_broker_is_dow
         assert "same output for any input" in refused.stderr
 
         stranger = hub.run("submit", folder, KERNELHUB_TOKEN="kh_made_up")
-        assert (stranger.returncode, "401" in stranger.stderr) == (2, True)
+        assert (stranger.returncode, "KERNELHUB_TOKEN" in stranger.stderr) == (2, True)
         serve.terminate()
         assert serve.wait(60) == 0
         assert "cannot reach" in hub.run("submit", folder).stderr
