@@ -25,6 +25,7 @@ app.conf.update(
     worker_pool="threads",
     worker_concurrency=3,
     worker_enable_remote_control=False,
+    worker_cancel_long_running_tasks_on_connection_loss=True,  # Or it warns; none runs long.
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
 )

@@ -70,7 +70,7 @@ def submit(site, number, kind):
     def accepted():
         if kind == "import":
             rows = "".join(f"{number},{row},{1 + row}\n" for row in range(ROWS_IN_A_FILE))
-            upload = {"file": (f"{number}.csv", f"FILE,ROW,time_ms\n{rows}")}
+            upload = {"file": (f"{number}.csv", f"BLOCK,TILE,time_ms\n{rows}")}
             fields = {"kernel": f"imported-{number % 5}", "device": "Made-up GPU"}
             reply = site.api.post("imports/", files=upload, data=fields)
         else:
