@@ -11,6 +11,7 @@ from kernelhub.jobs import selectors, services
 from kernelhub.jobs.forms import OptimizeForm, PortForm, RewriteForm
 from kernelhub.jobs.models import Job
 from kernelhub.jobs.progress import progress_of
+from kernelhub.results.models import Measurement
 from kernelhub.results.selectors import measurements
 from kernelhub.web.forms import submitted
 from kernelhub.web.paging import page_of
@@ -36,6 +37,7 @@ def job_page(request: HttpRequest, job_id: int) -> HttpResponse:
     context = {
         "job": job,
         "is_live": job.is_active,
+        "rejected": job.measurements.filter(review=Measurement.Review.REJECTED).count(),
         # Each kind's page uses only one of these.
         "progress": SimpleLazyObject(lambda: progress_of(job)),
         "measurements": measurements().filter(job=job).order_by("id"),

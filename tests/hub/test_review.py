@@ -3,6 +3,7 @@ from django.core.exceptions import PermissionDenied
 
 from kernelhub.accounts.models import Action
 from kernelhub.jobs.models import Job
+from kernelhub.jobs.services import create_job
 from kernelhub.results import curation
 from kernelhub.results.best import best_of
 from kernelhub.results.models import Device, Measurement, Ranking, Series
@@ -123,3 +124,20 @@ def test_only_a_curator_is_led_from_a_ranking_to_the_admin(browser, user, varian
     assert "/admin/" not in browser.get(ranking.get_absolute_url()).text
     with pytest.raises(PermissionDenied):
         curation.pin(user, Series.objects.filter(time_ms=2), "Mine")
+
+
+def test_a_jobs_page_says_that_its_results_were_rejected(original, user, browser):
+    job = create_job(Job.Kind.BENCHMARK, original, user)
+    own, other = measured(original, 1.0), measured(original, 2.0)
+    Measurement.objects.filter(pk=own.pk).update(job=job)
+
+    def notices():
+        page = browser.get(job.get_absolute_url()).text
+        return "has since rejected 1 of this job's results" in page, "rejected by a curator" in page
+
+    act(browser, "reject", other)
+    assert notices() == (False, False)
+    act(browser, "reject", own)
+    assert notices() == (True, True)
+    act(browser, "approve", own)
+    assert notices() == (False, False)
